@@ -1,0 +1,1 @@
+"""Each module has `measure(api)`, which yields a `Comparison` per workload."""

@@ -1,0 +1,1 @@
+"""Each module runs by itself and prints a Markdown table."""

@@ -1,0 +1,1 @@
+"""What every method shares: declarations, data, sharding, kernels and charts."""

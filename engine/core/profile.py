@@ -1,0 +1,95 @@
+"""What is known of a dataset without reading it: enough to check and cost a request."""
+
+from functools import cached_property
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel, Field
+
+from engine.core.errors import InputError, quoted, suggestion
+
+ColumnType = Literal["number", "category", "date"]
+Role = Literal["data", "label", "row", "diagnostic"]
+
+
+class Stray(BaseModel, frozen=True):
+    """A cell that does not fit its column's type."""
+
+    row: int
+    text: str
+
+
+class ColumnProfile(BaseModel, frozen=True):
+    name: str
+    type: ColumnType
+    role: Role = Field(description="Only `data` columns are ever used by default.")
+    missing: int
+    distinct: int
+    minimum: float | None = None
+    maximum: float | None = None
+    stray: Stray | None = Field(
+        default=None, description="The first cell that does not fit the type."
+    )
+
+
+class Profile(BaseModel, frozen=True):
+    rows: int
+    columns: list[ColumnProfile]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._by_name)
+
+    def column(self, name: str, parameter: str | None = None) -> ColumnProfile:
+        """The column of this name, whatever its letter case unless two differ only in that."""
+        if name in self._by_name:
+            return self._by_name[name]
+        matches = self._by_folded_name.get(name.strip().casefold(), [])
+        if len(matches) == 1:
+            return self._by_name[matches[0]]
+        if matches:
+            detail = f"'{name}' could be any of the columns {quoted(matches)}; match the case."
+            raise InputError("ambiguous_column", detail, parameter=parameter, column=name)
+        detail = f"The dataset has no column '{name}'. {suggestion(name, self._by_name)}"
+        raise InputError("unknown_column", detail, parameter=parameter, column=name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, ColumnProfile]:
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        folded: dict[str, list[str]] = {}
+        for name in self._by_name:
+            folded.setdefault(name.casefold(), []).append(name)
+        return folded
+
+
+def column_type(arrow_type: pa.DataType) -> ColumnType:
+    if pa.types.is_integer(arrow_type) or pa.types.is_floating(arrow_type):
+        return "number"
+    return "date" if pa.types.is_temporal(arrow_type) else "category"
+
+
+def profile_column(name: str, values: pa.ChunkedArray) -> ColumnProfile:
+    """Describe a typed column, in which every missing value is a null."""
+    kind = column_type(values.type)
+    distinct = pc.count_distinct(values).as_py() if values.null_count < len(values) else 0
+    bounds = pc.min_max(values).as_py() if kind == "number" else {}
+    # Text that never repeats names the rows; as a variable it could only fit them perfectly.
+    names_rows = kind == "category" and distinct == len(values) > 2
+    return ColumnProfile(
+        name=name,
+        type=kind,
+        role="label" if names_rows else "data",
+        missing=values.null_count,
+        distinct=distinct,
+        minimum=bounds.get("min"),
+        maximum=bounds.get("max"),
+    )
+
+
+def profile_table(table: pa.Table) -> Profile:
+    columns = list(map(profile_column, table.column_names, table.columns))
+    return Profile(rows=table.num_rows, columns=columns)

@@ -1,0 +1,1 @@
+"""Is there more than one group?"""

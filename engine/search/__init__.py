@@ -1,0 +1,1 @@
+"""Gray codes for models, subsets and orders."""

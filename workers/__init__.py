@@ -1,0 +1,1 @@
+"""The job system: records, blobs, the shard task and its two back ends."""
