@@ -1,0 +1,70 @@
+"""Content-addressed blobs, and who holds them.
+
+A blob is collected once nothing holds it and it has not been touched for the grace period. Its row
+is touched before its bytes are written, and stays locked while they are deleted, so storing the
+same content again can never race with collecting it.
+"""
+
+import hashlib
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from sqlalchemy import Connection, delete, exists, insert, select, update
+
+from workers.blob_files import Content, open_files
+from workers.database import Database
+from workers.schema import blob_holders, blobs
+from workers.settings import WorkerSettings
+
+
+class Blobs:
+    def __init__(self, database: Database, settings: WorkerSettings) -> None:
+        self.files = open_files(settings)
+        self._database = database
+        self._grace_seconds = settings.blob_grace_seconds
+
+    def put(self, *contents: Content) -> list[str]:
+        """Store bytes or scratch files, and return their digests."""
+        digests = [_digest(content) for content in contents]
+        if digests:
+            rows = [{"digest": digest, "touched_at": time.time()} for digest in sorted({*digests})]
+            self._database.upsert(blobs, rows)
+            self.files.write(dict(zip(digests, contents, strict=True)))
+        return digests
+
+    def path(self, digest: str) -> Path:
+        return self.files.path(digest)
+
+    def read(self, digest: str) -> bytes:
+        return self.path(digest).read_bytes()
+
+    def collect(self) -> None:
+        is_garbage = (blobs.c.touched_at < time.time() - self._grace_seconds) & ~exists().where(
+            blob_holders.c.digest == blobs.c.digest
+        )
+        for (digest,) in self._database.read(select(blobs.c.digest).where(is_garbage)):
+            with self._database.transaction() as connection:
+                if connection.execute(
+                    delete(blobs).where(blobs.c.digest == digest, is_garbage)
+                ).rowcount:
+                    self.files.delete(digest)
+
+
+def hold(connection: Connection, holder: str, digests: Iterable[str]) -> None:
+    if rows := [{"holder": holder, "digest": digest} for digest in sorted({*digests})]:
+        connection.execute(insert(blob_holders), rows)
+
+
+def let_go(connection: Connection, holder: str) -> None:
+    """Start the grace period anew, for requests and backups that read the record just before."""
+    held = select(blob_holders.c.digest).where(blob_holders.c.holder == holder)
+    connection.execute(update(blobs).where(blobs.c.digest.in_(held)).values(touched_at=time.time()))
+    connection.execute(delete(blob_holders).where(blob_holders.c.holder == holder))
+
+
+def _digest(content: Content) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    with content.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
