@@ -45,11 +45,12 @@ def process(command, **options):
             child.wait()
 
 
-def partita(*arguments, **settings):
+def partita(*arguments, module="service", log=None, **settings):
     """The `partita` command, under these settings and none from the caller's environment."""
     environment = {name: value for name, value in os.environ.items() if "PARTITA_" not in name}
     environment |= {f"PARTITA_{name.upper()}": str(value) for name, value in settings.items()}
-    return process([sys.executable, "-m", "service", *arguments], env=environment, cwd=ROOT)
+    command = [sys.executable, "-m", module, *arguments]
+    return process(command, env=environment, cwd=ROOT, stderr=log)
 
 
 def answers(server, url):
@@ -62,10 +63,13 @@ def answers(server, url):
 
 @contextmanager
 def serve(data_dir, workers=1, **settings):
-    """`partita serve`, ready for jobs."""
+    """`partita serve`, ready for jobs. It logs to `service.log` in `data_dir`."""
     port = free_port()
     options = ["--port", port, "--data-dir", data_dir, "--workers", workers]
-    with partita("serve", *options, **settings) as server:
+    with (
+        (Path(data_dir) / "service.log").open("a") as log,
+        partita("serve", *options, log=log, **settings) as server,
+    ):
         url = f"http://127.0.0.1:{port}"
         wait_until(lambda: answers(server, f"{url}/readyz"), STARTUP_SECONDS)
         with Api(url, server) as api:

@@ -1,0 +1,46 @@
+"""Request bodies, read within their limits."""
+
+from collections.abc import AsyncGenerator
+from typing import Any, TypeVar
+
+from fastapi import Request
+from pydantic import BaseModel, ByteSize
+
+from service.errors import ApiError, validating
+
+Body = TypeVar("Body", bound=BaseModel)
+
+# What `json_body` has promised to the OpenAPI document, which has to define them.
+DESCRIBED_BODIES: list[type[BaseModel]] = []
+
+
+async def limited_stream(
+    request: Request, limit: ByteSize, remedy: str
+) -> AsyncGenerator[bytes, None]:
+    refusal = ApiError(
+        413, "too_large", f"The body is larger than {limit.human_readable()}. {remedy}"
+    )
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise refusal
+    size = 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        if size > limit:
+            raise refusal
+        yield chunk
+
+
+async def read_json(request: Request, model: type[Body]) -> Body:
+    """Parse the body whatever its content type says, as plain `curl -d` needs."""
+    limit = request.state.service.settings.max_request_size
+    chunks = limited_stream(request, limit, "Upload large data to /v1/datasets.")
+    content = b"".join([chunk async for chunk in chunks])
+    with validating("", model.model_fields):
+        return model.model_validate_json(content)
+
+
+def json_body(model: type[BaseModel]) -> dict[str, Any]:
+    """The `openapi_extra` of a route that uses `read_json`."""
+    DESCRIBED_BODIES.append(model)
+    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}

@@ -1,0 +1,1 @@
+"""Uploading, describing and paging through datasets."""

@@ -1,0 +1,1 @@
+"""Submitting and watching jobs, and fetching what they found."""

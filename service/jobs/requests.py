@@ -1,0 +1,38 @@
+"""What clients send to start a job."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from engine.core.batch import Each
+from service.context import PRINTABLE
+from service.reading import Cell
+
+ShortText = Annotated[str, Field(max_length=200, pattern=PRINTABLE)]
+
+
+class PredictRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    dataset: ShortText | None = None
+    """A dataset's id."""
+    data: dict[str, list[Cell]] | None = None
+    """Columns by name, in place of `dataset`."""
+    label: ShortText | None = None
+    """Your own name for the job."""
+    webhook: str | None = Field(default=None, max_length=2000)
+    """A URL to call when the job ends, on a host that the operator has listed."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.dataset is None) == (self.data is None):
+            raise ValueError("Give either 'dataset' or 'data'")
+        return self
+
+
+class JobRequest(PredictRequest):
+    method: str
+    params: dict[str, Any] = {}
+    seed: int = Field(default=0, ge=0, lt=2**53)
+    """The same request with the same seed gives the same result."""
+    each: Each | None = None

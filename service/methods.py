@@ -1,0 +1,74 @@
+"""The catalogue of methods, derived from their declarations."""
+
+from inspect import getdoc
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from engine.catalog import family_of, methods
+from engine.core.method import Method
+from engine.core.prediction import has_model
+from engine.core.report import descriptions
+from service.datasets.examples import example_id
+from service.errors import found
+
+router = APIRouter(prefix="/methods", tags=["methods"])
+
+
+class MethodOutline(BaseModel):
+    name: str
+    title: str
+    family: str
+    question: str
+    predicts: bool = Field(description="Whether a finished job can be applied to new rows.")
+
+
+class MethodList(BaseModel):
+    items: list[MethodOutline]
+
+
+class MethodDetails(MethodOutline):
+    description: str
+    params_schema: dict[str, Any]
+    summary_schema: dict[str, Any]
+    tables: dict[str, str]
+    charts: dict[str, str]
+    sources: list[str]
+    example: dict[str, Any] = Field(description="A complete request for `POST /v1/jobs`.")
+
+
+@router.get("")
+async def list_methods() -> MethodList:
+    return MethodList(items=[_outline(method) for method in methods().values()])
+
+
+@router.get("/{name}")
+async def get_method(name: str) -> MethodDetails:
+    method = found(methods().get(name), "method", name, methods())
+    return MethodDetails(
+        **_outline(method).model_dump(),
+        description=getdoc(method) or "",
+        params_schema=method.model_json_schema(),
+        summary_schema=method.summary_type().model_json_schema(mode="serialization"),
+        tables=descriptions(method.report_type(), "table"),
+        charts=descriptions(method.report_type(), "chart"),
+        sources=method.about.sources,
+        example=example_request(method),
+    )
+
+
+def example_request(method: type[Method]) -> dict[str, Any]:
+    about = method.about
+    dataset = example_id(about.example.dataset)
+    return {"method": about.name, "dataset": dataset, "params": about.example.params}
+
+
+def _outline(method: type[Method]) -> MethodOutline:
+    return MethodOutline(
+        name=method.about.name,
+        title=method.about.title,
+        family=family_of(method),
+        question=method.about.question,
+        predicts=has_model(method),
+    )
