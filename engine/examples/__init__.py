@@ -3,6 +3,8 @@
 from pathlib import Path
 
 CREDITS = {
+    "banknote": "Six measurements in mm of 100 genuine and 100 forged Swiss banknotes. Flury and "
+    "Riedwyl (1988), by way of R's mclust package.",
     "eurodist": "Road distances in km between 21 European cities. The Cambridge Encyclopaedia, "
     "by way of R's datasets package.",
     "faithful": "Eruptions of Old Faithful and the waits between them, in minutes. Azzalini and "

@@ -1,0 +1,1 @@
+"""Cluster structures among columns, and the order of axes that shows them."""

@@ -1,0 +1,86 @@
+"""The best division of one column into two clusters."""
+
+import math
+
+import numpy as np
+
+from engine.core.arrays import Vector
+from engine.core.kernels import kernel
+from engine.search.axes.results import Split
+from engine.search.axes.valleys import deepest_valley, extremes
+
+_HEAVY_TIE = 0.02  # of the rows
+_FIRST_ROWS = 4096
+
+
+def split_column(values: Vector, critical: float) -> Split:
+    """Exact two-means, inside the deepest valley if its evidence exceeds `critical`.
+
+    Least squares alone would cut through the wider of two unequal clusters.
+    """
+    # The first rows choose the direction, so that ties break alike when the sign changes.
+    sign = 1.0 if values[(values[:_FIRST_ROWS] != values[0]).argmax()] >= values[0] else -1.0
+    ordered = sign * values
+    ordered.sort()
+    untrusted = extremes(len(ordered))
+    low, high = float(ordered[untrusted]), float(ordered[-1 - untrusted])
+    trusted = min(sign * low, sign * high), max(sign * low, sign * high)
+    if not 0 < high - low < math.inf:
+        return Split(math.nan, 0.0, 0.0, *trusted, 0.0, 0.0)
+    valley, start, end = deepest_valley(ordered)
+    start, end = _narrowed(ordered, start, end) if valley > critical else (low, high)
+    if ordered[ordered.searchsorted(low, "right")] == high and _has_two_values(ordered):
+        valley = math.inf
+    last, separation, deviation, step = _two_means(ordered, low, high, start, end)
+    below, above = sorted((sign * ordered[last : last + 2]).tolist())
+    cut = min(below + (above - below) / 2, math.nextafter(above, below))
+    return Split(cut, separation, valley, *trusted, deviation, step)
+
+
+def _narrowed(ordered: Vector, start: float, end: float) -> tuple[float, float]:
+    """A valley that is mostly one empty gap is cut in that gap."""
+    inside = ordered[ordered.searchsorted(start) : ordered.searchsorted(end, "right")]
+    gaps = np.diff(inside)
+    widest = gaps.argmax()
+    if 2 * gaps[widest] <= end - start:
+        return start, end
+    middle = inside[widest] + gaps[widest] / 2
+    return middle, middle
+
+
+def _has_two_values(ordered: Vector) -> bool:
+    """But for one wild value at either end."""
+    return ordered[ordered.searchsorted(ordered[1], "right")] == ordered[-2]
+
+
+@kernel()
+def _two_means(
+    ordered: Vector, low: float, high: float, start: float, end: float
+) -> tuple[int, float, float, float]:
+    """The lower cluster's last row, then the separation, deviation and step of a `Split`."""
+    rows, scale = len(ordered), 1 / (high - low)
+    total, squares = 0.0, 0.0
+    for value in ordered:
+        scaled = (min(max(value, low), high) - low) * scale
+        total += scaled
+        squares += scaled * scaled
+    mean = total / rows
+    squares -= total * mean
+    start, end = min(start, high), max(end, low)
+    heavy = max(2.0, _HEAVY_TIE * rows)
+    below, between, best, step = 0.0, -1.0, 0, 0.0
+    run, last_run = 0, 0
+    for row in range(rows - 1):
+        value, following = ordered[row], ordered[row + 1]
+        below += (min(max(value, low), high) - low) * scale - mean
+        run += 1
+        if following == value and row < rows - 2:
+            continue
+        if run >= heavy and last_run >= heavy:
+            step = max(step, value - ordered[row - run])
+        run, last_run = 0, run
+        if low <= value < high and value <= end and following >= start:
+            sizes = (row + 1.0) * (rows - row - 1.0)
+            if below * below > between * sizes:
+                between, best = below * below / sizes, row
+    return best, min(1.0, between * rows / squares), math.sqrt(squares / rows) / scale, step
