@@ -12,7 +12,7 @@ from tests.support.servers import serve
 
 
 def comparisons(names: list[str]) -> Iterator[Comparison]:
-    with TemporaryDirectory() as data_dir, serve(data_dir, workers=1) as api:
+    with TemporaryDirectory() as directory, serve(f"{directory}/data", workers=1) as api:
         for name in names:
             yield from import_module(f"benchmarks.speed.{name}").measure(api)
 

@@ -25,6 +25,9 @@ def run_celery_worker(settings: WorkerSettings, broker_url: str, processes: int)
         """Made in each child, after the fork."""
         return Worker(settings, CeleryBackend(broker_url).wake, lambda: draining.value)
 
+    def work() -> None:
+        worker().work()
+
     def drain(**_: object) -> None:
         draining.value = True
 
@@ -35,11 +38,13 @@ def run_celery_worker(settings: WorkerSettings, broker_url: str, processes: int)
     signals.worker_shutting_down.connect(drain, weak=False)
 
     app = celery_app(broker_url)
-    app.task(name=TASK)(lambda: worker().work())
-    app.Worker(
+    app.task(name=TASK)(work)
+    parent = app.Worker(
         concurrency=processes,
         quiet=True,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
-    ).start()
+    )
+    parent.start()
+    raise SystemExit(parent.exitcode)

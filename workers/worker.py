@@ -69,6 +69,7 @@ class Worker:
 
     def _report_alive(self) -> None:
         self._storage.report_alive(self._id)
+        (self._storage.settings.data_dir / "alive").touch()  # for a container's health check
         if self._lease is None and time.monotonic() - self._last_active > _IDLE_SECONDS:
             self._executor.forget()
             self._side_executor.forget()

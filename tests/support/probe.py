@@ -1,4 +1,4 @@
-"""`python -m tests.support.probe`: the `partita` command, with a method that misbehaves to order."""
+"""`python -m tests.support.probe`: `partita`, plus a method that misbehaves to order."""
 
 import os
 import signal
