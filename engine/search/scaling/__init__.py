@@ -1,0 +1,1 @@
+"""Multidimensional scaling that leaves out the cases or the pairs that spoil the map."""

@@ -1,0 +1,88 @@
+"""Peel away what fits worst, then let back in whatever is no worse than clean data allow."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from engine.core.arrays import IntVector, Vector
+from engine.core.runner import Runner
+from engine.core.simulation import stream
+from engine.search.scaling.fitting import best_fit, with_dropped_placed
+from engine.search.scaling.outlyingness import Judge
+from engine.search.scaling.problem import Fit, Problem
+
+_STEPS = 10
+
+
+def peel(judge: Judge, full: Fit, size: int, seed: int, runner: Runner) -> list[Fit]:
+    """Fits with ever more dropped, from `full` to `size` or as near to it as pairs allow."""
+    path, effort = [full], judge.problem.effort
+    steps = min(size, _STEPS if effort.fits else _STEPS // 2)
+    for step in range(1, steps + 1):
+        # Short steps come first, while the worst outliers still make others look bad.
+        goal = step + round((size - steps) * (step / steps) ** 2)
+        work = partial(_peel_to, judge, path[-1], seed)
+        with runner.part(1 / (steps + 1 - step)):
+            path += runner.map(work, [goal], seconds=effort.fit_seconds)
+    return path
+
+
+def readmit(judge: Judge, path: list[Fit], seed: int, runner: Runner) -> Fit:
+    """From the core that peeling left, the fit that drops only what is past the threshold."""
+    core = next((fit for fit in reversed(path) if not fit.flaw), path[0])
+    work = partial(_readmit_some, judge, seed)
+    while len(core.dropped) and not core.flaw:
+        with runner.part(0.4):
+            (grown,) = runner.map(work, [core], seconds=judge.problem.effort.fit_seconds)
+        if grown is None:
+            return path[0] if judge.is_cluster(core) else core
+        core = grown
+    return path[0]
+
+
+def _refit(problem: Problem, dropped: IntVector, last: Fit, seed: int) -> Fit:
+    rng = stream(seed, len(dropped), 1)
+    fit = best_fit(problem, dropped, [last.points], min(problem.effort.starts, 4), rng)
+    if not problem.effort.starts and max(fit.stress, last.stress - fit.stress) > 0.2:
+        # Outliers may have folded the last map, which is otherwise the only start that is cheap.
+        fit = best_fit(problem, dropped, [fit.points], 1, rng)
+    return fit
+
+
+def _peel_to(judge: Judge, last: Fit, seed: int, size: int) -> Fit:
+    retained = np.delete(np.arange(judge.problem.effort.elements), last.dropped)
+    worst = retained[np.argsort(-judge.scores(last)[retained], kind="stable")]
+    dropped = judge.problem.droppable(np.concatenate([last.dropped, worst]), size)
+    return _refit(judge.problem, dropped, last, seed)
+
+
+def _readmit_some(judge: Judge, seed: int, core: Fit) -> Fit | None:
+    core = with_dropped_placed(judge.problem, core, stream(seed, len(core.dropped), 2))
+    scores = judge.scores(core)
+    waiting = core.dropped[np.argsort(scores[core.dropped], kind="stable")]
+    # Whatever the whole data would accept; failing that the best one, given the core's doubt.
+    limit = judge.threshold(core, scores, 0)
+    returning = waiting[scores[waiting] <= limit]
+    if not len(returning):
+        return _readmit_one(judge, seed, core, scores, waiting)
+    if not judge.problem.by_pairs:
+        # Both ends of one wild pair look sound while both are out.
+        together = judge.scores_together(core, returning)
+        returning = returning[together <= max(limit, together[0])]
+    return _refit(judge.problem, np.setdiff1d(core.dropped, returning), core, seed)
+
+
+def _readmit_one(
+    judge: Judge, seed: int, core: Fit, scores: Vector, waiting: IntVector
+) -> Fit | None:
+    best, sound = waiting[0], scores[waiting[0]] <= judge.threshold(core, scores, len(waiting))
+    if not (sound or (judge.problem.ordinal and scores[best] < np.inf)):
+        return None
+    grown = _refit(judge.problem, waiting[1:], core, seed)
+    if sound:
+        return grown
+    # An order leaves the core free to bend, so this is judged once it has had its say.
+    scores = judge.scores(grown)
+    limit = judge.threshold(replace(grown, dropped=waiting), scores, len(waiting))
+    return grown if scores[best] <= limit and not grown.flaw else None
