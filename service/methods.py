@@ -60,8 +60,8 @@ async def get_method(name: str) -> MethodDetails:
 
 def example_request(method: type[Method]) -> dict[str, Any]:
     about = method.about
-    dataset = example_id(about.example.dataset)
-    return {"method": about.name, "dataset": dataset, "params": about.example.params}
+    data = {"dataset": example_id(about.example.dataset)} if about.example.dataset else {}
+    return {"method": about.name, **data, "params": about.example.params}
 
 
 def _outline(method: type[Method]) -> MethodOutline:

@@ -1,7 +1,7 @@
 """What a shard computes: the bridge from stored jobs to the engine."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from pydantic_core import to_json
@@ -10,16 +10,18 @@ import engine
 from engine.catalog import methods
 from engine.core.batch import Batch
 from engine.core.method import Analysis
-from engine.core.prediction import Prediction, load_model, store_model
+from engine.core.model import FittedModel
+from engine.core.prediction import Prediction, Stage, load_model
 from engine.core.replay import DivergedError, Round, advance
 from engine.core.report import Report, Result, build_result
 from engine.core.runner import Runner
 from workers.blobs import Blobs
+from workers.chains import load_columns, load_linked, profile_of
 from workers.jobs import PLANNER
 from workers.records import Fit, JobSpec, StoredResult
 from workers.shards import Lease
 from workers.storage import Storage
-from workers.tables import load_dataset, load_profile, parquet_bytes
+from workers.tables import parquet_bytes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,22 +72,25 @@ class Executor:
     def _load(self, spec: JobSpec) -> Callable[[Runner], Report]:
         blobs = self._storage.blobs
         analysis = analysis_of(spec, blobs)
-        columns = analysis.reads(load_profile(blobs, spec.table))
-        inputs = analysis.check(load_dataset(blobs, spec.table, columns))
+        data = load_columns(blobs, spec.table, analysis.reads(profile_of(blobs, spec.table)))
+        inputs = analysis.check(replace(data, linked=load_linked(blobs, spec.linked)))
         return partial(analysis.run, inputs, spec.seed)
 
 
 def analysis_of(spec: JobSpec, blobs: Blobs) -> Analysis:
-    if spec.fit:
-        return prediction_of(spec.fit, blobs)
+    if spec.applies:
+        return prediction_of(spec.applies, spec.through, blobs)
     method = methods()[spec.method]
     if spec.each:
         return Batch.of(method, spec.params, spec.each)
     return method.model_validate(spec.params)
 
 
-def prediction_of(fit: Fit, blobs: Blobs) -> Prediction:
-    return Prediction(load_model(methods()[fit.method], blobs.read(fit.model)))
+def prediction_of(fit: Fit, through: list[Fit], blobs: Blobs) -> Prediction:
+    def model(fit: Fit) -> FittedModel:
+        return load_model(methods()[fit.method], blobs.read(fit.model))
+
+    return Prediction(model(fit), tuple(Stage(model(each), each.provides) for each in through))
 
 
 def _store(blobs: Blobs, result: Result) -> StoredResult:
@@ -93,7 +98,7 @@ def _store(blobs: Blobs, result: Result) -> StoredResult:
         blobs.put(
             *map(parquet_bytes, result.tables.values()),
             *(to_json(chart, inf_nan_mode="null") for chart in result.charts.values()),
-            *([store_model(result.model)] if result.model else []),
+            *([result.model.to_bytes()] if result.model else []),
         )
     )
     return StoredResult(

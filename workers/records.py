@@ -33,6 +33,11 @@ class StoredTable(BaseModel, frozen=True):
 
     parquet: str
     profile: str
+    source: "StoredTable | None" = None  # for a job's table, the data that its rows point into
+
+    @property
+    def blobs(self) -> list[str]:
+        return [self.parquet, self.profile, *(self.source.blobs if self.source else [])]
 
 
 class DatasetContent(BaseModel, frozen=True):
@@ -53,7 +58,8 @@ class Step(BaseModel, frozen=True):
     method: str
     version: str
     dataset: str | None
-    data_hash: str
+    data_hash: str | None
+    linked_hashes: dict[str, str]
     params: dict[str, Any]
     each: Each | None
     seed: int
@@ -62,6 +68,7 @@ class Step(BaseModel, frozen=True):
 class Fit(BaseModel, frozen=True):
     method: str
     model: str
+    provides: list[str] = []  # the columns of its job's table that was passed on
 
 
 class JobSpec(BaseModel, frozen=True):
@@ -69,18 +76,23 @@ class JobSpec(BaseModel, frozen=True):
 
     method: str
     dataset: str | None
-    table: StoredTable
+    table: StoredTable | None
     params: dict[str, Any]
     seed: int = 0
     each: Each | None = None
-    fit: Fit | None = None
+    linked: dict[str, StoredTable] = {}
     upstream: list[Step] = []
+    fits: list[Fit] = []  # that lead from raw rows to this job's data, earliest first
+    applies: Fit | None = None  # for a prediction, the fit to apply
+    through: list[Fit] = []  # and those of its `fits` that the rows have yet to pass
     label: str | None = None
     webhook: str | None = None
 
     @property
     def blobs(self) -> list[str]:
-        return [self.table.parquet, self.table.profile, *([self.fit.model] if self.fit else [])]
+        tables = filter(None, [self.table, *self.linked.values()])
+        fits = filter(None, [*self.fits, *self.through, self.applies])
+        return [blob for table in tables for blob in table.blobs] + [fit.model for fit in fits]
 
 
 class StoredResult(BaseModel, frozen=True):

@@ -108,6 +108,9 @@ class Batch:
         methods = self._column_methods(profile)
         return list(dict.fromkeys(name for method in methods for name in method.reads(profile)))
 
+    def links(self) -> list[str]:
+        return self.method.links()
+
     def cost(self, profile: Profile) -> Cost:
         if self.each.group is None:
             costs, repeats = [method.cost(profile) for method in self._column_methods(profile)], 1

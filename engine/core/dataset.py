@@ -1,7 +1,7 @@
 """A typed table, and the one way from its columns to arrays."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ class Dataset:
     profile: Profile  # of the whole dataset
     rows: IntVector  # each row's position in the whole dataset, from 1
     rows_dropped: int = 0
+    linked: Mapping[str, "Dataset"] = field(default_factory=dict)  # by the id in a parameter
 
     @classmethod
     def of(cls, table: pa.Table, profile: Profile | None = None) -> Self:
@@ -36,9 +37,12 @@ class Dataset:
     def take(self, positions: IntVector) -> Self:
         return replace(self, table=self.table.take(positions), rows=self.rows[positions])
 
-    def complete(self, names: Sequence[str], at_least: int = 1) -> Self:
+    def complete(
+        self, names: Sequence[str], at_least: int = 1, *, keep_others: bool = False
+    ) -> Self:
         """These columns, without the rows that miss any of them."""
-        data = replace(self, table=self.table.select(list(dict.fromkeys(names))))
+        columns = self.table if keep_others else self.table.select(list(dict.fromkeys(names)))
+        data = replace(self, table=columns)
         missing = {name: count for name in names if (count := data.table[name].null_count)}
         if missing:
             present = np.ones(len(self), dtype=np.bool_)

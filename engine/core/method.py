@@ -5,13 +5,15 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, Self, get_type_hints
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from engine.core.columns import choose_columns, column_parameters, names_in
 from engine.core.dataset import Dataset
 from engine.core.profile import Profile
 from engine.core.report import Report, Result, Summary, build_result
 from engine.core.runner import INLINE, Runner
+
+_LINK: dict[str, Any] = {"x-dataset": True}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +27,7 @@ class Cost:
 
 @dataclass(frozen=True)
 class Example:
-    dataset: str  # one of `engine.examples`
+    dataset: str | None  # one of `engine.examples`
     params: dict[str, Any] = field(default_factory=dict)
 
 
@@ -36,6 +38,11 @@ class About:
     question: str  # what the method answers, in a user's words
     sources: list[str]
     example: Example
+
+
+def other_dataset(description: str, default: Any = None) -> Any:
+    """A field that names other datasets: `str | None`, or `list[str]` with the default `[]`."""
+    return Field(default, description=description, json_schema_extra=_LINK)
 
 
 class Analysis(Protocol):
@@ -52,6 +59,9 @@ class Analysis(Protocol):
 
     def reads(self, profile: Profile) -> list[str]:
         """The columns to load."""
+
+    def links(self) -> list[str]:
+        """The ids of other datasets, which `check` finds whole in `Dataset.linked`."""
 
     def cost(self, profile: Profile) -> Cost: ...
 
@@ -77,6 +87,17 @@ class Method(BaseModel):
     def reads(self, profile: Profile) -> list[str]:
         parameters = column_parameters(type(self))
         return list(dict.fromkeys(name for each in parameters for name in names_in(self, each)))
+
+    def links(self) -> list[str]:
+        fields = type(self).model_fields
+        values = [getattr(self, name) for name in fields if fields[name].json_schema_extra == _LINK]
+        return [
+            id for value in values if value for id in ([value] if isinstance(value, str) else value)
+        ]
+
+    def needs_dataset(self) -> bool:
+        """False where the parameters say everything; the data is then empty if none is given."""
+        return True
 
     @abstractmethod
     def cost(self, profile: Profile) -> Cost: ...

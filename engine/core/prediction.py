@@ -1,46 +1,24 @@
-"""Stored fits, and the analysis that applies one to new rows."""
+"""The analysis that applies a stored fit, and those upstream of it, to new rows."""
 
-from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self, get_type_hints
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self, get_type_hints
 
 import pyarrow as pa
-from pydantic import BaseModel, ConfigDict
+import pyarrow.compute as pc
 
-from engine.core.codec import decode, encode
+from engine.core.chaining import source_name
+from engine.core.codec import decode
 from engine.core.columns import ColumnParameter, usable
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
 from engine.core.method import Cost, Method
+from engine.core.model import FittedModel
 from engine.core.profile import ColumnType, Profile
-from engine.core.report import Columns, Report, RowCounts, counted, table
+from engine.core.report import ROW, Columns, Report, RowCounts, counted, table, to_arrow
 from engine.core.runner import Runner
 
-
-class FittedModel(BaseModel):
-    """Plain fields and arrays, stored without any class name so that code is free to move.
-
-    A change of fields raises `version`, and the class then has to read the older ones too.
-    """
-
-    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
-
-    version: int = 1
-
-    @abstractmethod
-    def needs(self) -> dict[str, list[ColumnType]]:
-        """The columns that new rows must have, with the types that each may be."""
-
-    def check(self, data: Dataset) -> None:
-        """Raise `InputError` for rows that cannot be scored, such as an unseen category."""
-
-    @abstractmethod
-    def predict(self, data: Dataset) -> Columns:
-        """A value per row in each column. The rows are complete and have passed `check`."""
-
-
-def store_model(model: FittedModel) -> bytes:
-    return encode(model.model_dump())
+Needs = dict[str, list[ColumnType]]
 
 
 def load_model(method: type[Method], content: bytes) -> FittedModel:
@@ -51,11 +29,16 @@ def has_model(method: type[Method]) -> bool:
     return method.report_type().model is not Report.model
 
 
+class Stage(NamedTuple):
+    model: FittedModel
+    provides: list[str]  # the columns of the table that the next job was given
+
+
 @dataclass(frozen=True, eq=False)
 class PredictionReport(Report):
     every_row: Dataset
     scored: Dataset
-    predictions: Columns
+    predictions: pa.Table
 
     def summary(self) -> RowCounts:
         return RowCounts(rows_used=len(self.scored), rows_dropped=self.scored.rows_dropped)
@@ -69,9 +52,8 @@ class PredictionReport(Report):
     def predictions_table(self) -> Columns:
         """A line for every row given, empty where a value that the fit needs was missing."""
         rows = self.every_row.rows
-        positions = pa.compute.index_in(rows, value_set=pa.array(self.scored.rows))
-        aligned = {name: pa.array(part).take(positions) for name, part in self.predictions.items()}
-        return {"row": rows, **aligned}
+        positions = pc.index_in(rows, value_set=pa.array(self.scored.rows))
+        return self.predictions.take(positions).add_column(0, ROW, [rows])
 
 
 @dataclass(frozen=True)
@@ -79,9 +61,10 @@ class Prediction:
     name: ClassVar[str] = "predict"
 
     model: FittedModel
+    upstream: tuple[Stage, ...] = ()  # earliest first
 
     def resolved(self, profile: Profile) -> Self:
-        for name, types in self.model.needs().items():
+        for name, types in self._needs[0].items():
             try:
                 column = profile.column(name)
                 if column.distinct:
@@ -93,18 +76,63 @@ class Prediction:
 
     def reads(self, profile: Profile) -> list[str]:
         # A fit that needs no column still needs to know how many rows there are.
-        return [profile.column(name).name for name in self.model.needs()] or profile.names[:1]
+        return [profile.column(name).name for name in self._needs[0]] or profile.names[:1]
+
+    def links(self) -> list[str]:
+        return []
 
     def cost(self, profile: Profile) -> Cost:
         cells = profile.rows * len(self.reads(profile))
         return Cost(seconds=1e-7 * cells, memory=32 * cells, remedy="Send fewer rows at a time.")
 
-    def check(self, data: Dataset) -> tuple[Dataset, Dataset]:
-        needed = {name: data.table[data.profile.column(name).name] for name in self.model.needs()}
-        complete = replace(data, table=pa.table(needed)).complete(list(needed))
-        self.model.check(complete)
-        return data, complete
+    def check(self, data: Dataset) -> Dataset:
+        named = {name: data.table[data.profile.column(name).name] for name in self._needs[0]}
+        data = replace(data, table=pa.table(named))
+        # Later stages read what earlier ones compute, so they are checked as they run.
+        first = self.upstream[0].model if self.upstream else self.model
+        if first.needs().keys() <= named.keys():
+            _scorable(first, data)
+        return data
 
-    def run(self, inputs: tuple[Dataset, Dataset], seed: int, runner: Runner) -> PredictionReport:
-        every_row, complete = inputs
-        return PredictionReport(every_row, complete, self.model.predict(complete))
+    def run(self, every_row: Dataset, seed: int, runner: Runner) -> PredictionReport:
+        data = every_row
+        for stage, needs in zip(self.upstream, self._needs[1:], strict=True):
+            data = _apply(stage, needs, data)
+        data = _scorable(self.model, data)
+        predictions = to_arrow(self.model.predict(data), self.model.data_columns)
+        return PredictionReport(every_row, data, predictions)
+
+    @cached_property
+    def _needs(self) -> list[Needs]:
+        """The columns needed before each upstream stage, and then by the model itself."""
+        needs = [self.model.needs()]
+        for model, provides in reversed(self.upstream):
+            passed = {
+                source_name(name, provides): types
+                for name, types in needs[0].items()
+                if name not in provides
+            }
+            needs.insert(0, passed | (model.needs() if len(passed) < len(needs[0]) else {}))
+        return needs
+
+
+def _scorable(model: FittedModel, data: Dataset) -> Dataset:
+    if not model.takes_incomplete_rows:
+        data = data.complete(list(model.needs()), keep_others=True)
+    model.check(data)
+    return data
+
+
+def _apply(stage: Stage, needs: Needs, data: Dataset) -> Dataset:
+    computed = pa.table({})
+    if wanted := [name for name in needs if name in stage.provides]:
+        data = _scorable(stage.model, data)
+        computed = to_arrow(stage.model.predict(data))
+    if absent := [name for name in wanted if name not in computed.column_names]:
+        detail = f"The fit uses '{absent[0]}', which its upstream job cannot compute for new rows."
+        raise InputError("not_predictable", detail, column=absent[0])
+    columns = {
+        name: computed[name] if name in wanted else data.table[source_name(name, stage.provides)]
+        for name in needs
+    }
+    return replace(data, table=pa.table(columns))

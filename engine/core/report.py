@@ -1,20 +1,22 @@
 """What a finished analysis tells its user."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from inspect import getdoc
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
 from engine.core.charts import Chart
+from engine.core.model import FittedModel
+from engine.core.profile import Role
 
-if TYPE_CHECKING:
-    from engine.core.prediction import FittedModel
+ROW = "row"  # in a table with a line per row of the data, that row's position
 
-Columns = Mapping[str, Any]  # a table: each name with an array or a list
+Columns = Mapping[str, Any]  # a table: each name with an array or a list; or an Arrow table
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 ExhibitKind = Literal["table", "chart"]
 
@@ -51,30 +53,33 @@ class Report(ABC):
     def warnings(self) -> list[Notice]:
         return []
 
-    def model(self) -> "FittedModel | None":
+    def model(self) -> FittedModel | None:
         """The fit that `predict` applies to new rows, if there is one."""
         return None
 
 
-def table(name: str) -> Callable[[Builder], Builder]:
-    """Declare a report's method as a table: `Columns`, or None where it does not apply."""
-    return _exhibit("table", name)
+def table(name: str, data: Sequence[str] = ("*",)) -> Callable[[Builder], Builder]:
+    """Declare a report's method as a table: `Columns`, or None where it does not apply.
+
+    A job that is fed the table takes by default only the columns that match a pattern in `data`.
+    """
+    return _marking(table=name, data=data)
 
 
 def chart(name: str) -> Callable[[Builder], Builder]:
     """Declare a report's method as a chart: a `Chart`, or None where it does not apply."""
-    return _exhibit("chart", name)
+    return _marking(chart=name)
 
 
-def _exhibit(kind: ExhibitKind, name: str) -> Callable[[Builder], Builder]:
+def _marking(**marks: object) -> Callable[[Builder], Builder]:
     def mark(builder: Builder) -> Builder:
-        vars(builder)[kind] = name
+        vars(builder).update(marks)
         return builder
 
     return mark
 
 
-def _builders(report: type[Report], kind: ExhibitKind) -> dict[str, Callable[[Report], Any]]:
+def _builders(report: type[Report], kind: ExhibitKind) -> dict[str, Any]:
     members = (member for base in reversed(report.__mro__) for member in vars(base).values())
     return {getattr(member, kind): member for member in members if hasattr(member, kind)}
 
@@ -92,7 +97,7 @@ class Result:
     warnings: list[Notice]
     tables: dict[str, pa.Table]
     charts: dict[str, Chart]
-    model: "FittedModel | None"
+    model: FittedModel | None
 
 
 def build_result(report: Report) -> Result:
@@ -100,19 +105,35 @@ def build_result(report: Report) -> Result:
         exhibits = {name: build(report) for name, build in _builders(type(report), kind).items()}
         return {name: exhibit for name, exhibit in exhibits.items() if exhibit is not None}
 
+    tables = _builders(type(report), "table")
     return Result(
         headline=report.headline(),
         summary=report.summary(),
         warnings=report.warnings(),
-        tables={name: _to_arrow(columns) for name, columns in built("table").items()},
+        tables={name: to_arrow(each, tables[name].data) for name, each in built("table").items()},
         charts=built("chart"),
         model=report.model(),
     )
 
 
-def _to_arrow(columns: Columns) -> pa.Table:
+def to_arrow(columns: Columns, data: Sequence[str] = ("*",)) -> pa.Table:
+    if isinstance(columns, pa.Table):
+        return columns
     # `from_pandas` only means that NaN becomes null.
-    return pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
+    arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
+    fields = [
+        pa.field(name, array.type).with_metadata(
+            {} if any(fnmatchcase(name, pattern) for pattern in data) else {"role": "diagnostic"}
+        )
+        for name, array in arrays.items()
+    ]
+    return pa.table(list(arrays.values()), schema=pa.schema(fields))
+
+
+def role_of(field: pa.Field) -> Role | None:
+    """The role of a result's column, unless that is left to its values."""
+    roles: dict[str, Role] = {ROW: "row", "label": "label"}
+    return roles.get(field.name, "diagnostic" if field.metadata else None)
 
 
 def format_p_value(p_value: float) -> str:

@@ -7,7 +7,8 @@ from fastapi import Depends, Header, Request
 
 from service.access import Owner
 from service.context import PRINTABLE, Context, Id
-from service.errors import ApiError, found
+from service.errors import found
+from service.jobs.sources import result_of
 from service.jobs.submission import Submission
 from workers.records import JobRecord, StoredResult
 
@@ -24,12 +25,7 @@ StoredJob = Annotated[JobRecord, Depends(_job)]
 
 
 async def _result(job: StoredJob) -> StoredResult:
-    if job.result is None:
-        if not job.status.is_final:
-            raise ApiError(409, "job_not_finished", f"The job is {job.status}; ask again later.")
-        cause = job.error.detail if job.error else "Submit it again."
-        raise ApiError(409, f"job_{job.status}", f"The job ended as {job.status}. {cause}")
-    return job.result
+    return result_of(job)
 
 
 Success = Annotated[StoredResult, Depends(_result)]

@@ -15,7 +15,7 @@ class PredictRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     dataset: ShortText | None = None
-    """A dataset's id."""
+    """A dataset's id, or `job:{id}/{table}` for a table of a finished job."""
     data: dict[str, list[Cell]] | None = None
     """Columns by name, in place of `dataset`."""
     label: ShortText | None = None
@@ -25,8 +25,8 @@ class PredictRequest(BaseModel):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.dataset is None) == (self.data is None):
-            raise ValueError("Give either 'dataset' or 'data'")
+        if self.dataset is not None and self.data is not None:
+            raise ValueError("Give either 'dataset' or 'data', not both")
         return self
 
 

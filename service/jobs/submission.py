@@ -2,39 +2,29 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from pydantic import ByteSize
 
 from engine.catalog import methods
 from engine.core.batch import Batch
-from engine.core.dataset import Dataset
 from engine.core.errors import InputError, suggestion
 from engine.core.method import Analysis, Cost, Method
 from engine.core.prediction import Prediction
-from engine.core.profile import Profile
 from service.context import Service
-from service.errors import ApiError, found, validating
+from service.errors import ApiError, validating
 from service.jobs.requests import JobRequest, PredictRequest
+from service.jobs.sources import Source, fit_of, inline_source, named_source
 from service.jobs.views import step_of
 from service.jobs.webhooks import check_webhook
-from service.reading import read_columns
 from service.settings import Settings
 from workers.execution import prediction_of
-from workers.records import Fit, JobRecord, JobSpec, StoredResult, StoredTable
-from workers.tables import load_dataset, load_profile, store_table
+from workers.records import JobRecord, JobSpec, StoredResult
 
 _CELLS_CHECKED_AT_ONCE = 1_000_000
 _IDLE_WORKER_BYTES = 400 * 2**20
-
-
-@dataclass(frozen=True)
-class _Source:
-    profile: Profile
-    load: Callable[[list[str]], Dataset]
-    store: Callable[[], StoredTable]
 
 
 @dataclass(frozen=True)
@@ -47,33 +37,39 @@ class Submission:
         fingerprint = self._fingerprint(request)
         if first := self._earlier(fingerprint):
             return first
-        source = self._source(request)
-        analysis = _analysis(request).resolved(source.profile)
-        params = (
-            analysis.params() if isinstance(analysis, Batch) else analysis.model_dump(mode="json")
-        )
-        each = analysis.each if isinstance(analysis, Batch) else None
-        spec = {"method": request.method, "params": params, "seed": request.seed, "each": each}
+        analysis = _analysis(request)
+        source = self._source(request, not isinstance(analysis, Method) or analysis.needs_dataset())
+        analysis = analysis.resolved(source.profile)
+        spec: dict[str, Any] = {"method": request.method, "seed": request.seed, "fits": source.fits}
+        if isinstance(analysis, Batch):
+            spec |= {"params": analysis.params(), "each": analysis.each}
+        else:
+            spec["params"] = analysis.model_dump(mode="json")
         return self._accept(request, analysis, source, fingerprint, spec)
 
     def predict(self, request: PredictRequest, job: JobRecord, result: StoredResult) -> JobRecord:
         fingerprint = self._fingerprint(request, job.id)
         if first := self._earlier(fingerprint):
             return first
-        if result.model is None:
+        if (fit := fit_of(job, result)) is None:
             detail = (
                 "This job has no fit to apply to new rows. /v1/methods says which methods have."
             )
             raise InputError("no_model", detail)
-        fit = Fit(method=job.spec.method, model=result.model)
-        source = self._source(request)
-        analysis = prediction_of(fit, self.service.storage.blobs).resolved(source.profile)
-        upstream = [*job.spec.upstream, step_of(job, result)]
+        source = self._source(request, required=True)
+        # Rows that come from a job's table may have passed some of the fits already.
+        passed = {each.model for each in source.fits}
+        through = list(takewhile(lambda each: each.model not in passed, job.spec.fits[::-1]))[::-1]
+        analysis = prediction_of(fit, through, self.service.storage.blobs).resolved(source.profile)
+        source = replace(
+            source, upstream=[*job.spec.upstream, step_of(job, result), *source.upstream]
+        )
         spec = {
             "method": Prediction.name,
             "params": {"job": job.id},
-            "fit": fit,
-            "upstream": upstream,
+            "fits": job.spec.fits,
+            "applies": fit,
+            "through": through,
         }
         return self._accept(request, analysis, source, fingerprint, spec)
 
@@ -81,47 +77,41 @@ class Submission:
         self,
         request: PredictRequest,
         analysis: Analysis,
-        source: _Source,
+        source: Source,
         fingerprint: str | None,
         spec: dict[str, Any],
     ) -> JobRecord:
-        jobs, settings = self.service.storage.jobs, self.service.settings
+        storage, settings = self.service.storage, self.service.settings
         if request.webhook is not None:
             check_webhook(request.webhook, settings)
-        if jobs.unfinished(self.owner) >= settings.max_unfinished_jobs:
+        if storage.jobs.unfinished(self.owner) >= settings.max_unfinished_jobs:
             detail = (
                 f"You have {settings.max_unfinished_jobs:,} unfinished jobs. Wait, or cancel some."
             )
             raise ApiError(429, "queue_full", detail, headers={"Retry-After": "10"})
+        linked = {id: named_source(storage, self.owner, id) for id in analysis.links()}
         cost = analysis.cost(source.profile)
         _check_cost(cost, settings)
-        columns = analysis.reads(source.profile)
-        if source.profile.rows * len(columns) <= _CELLS_CHECKED_AT_ONCE:
-            analysis.check(source.load(columns))
-        given = request.model_dump(include={"dataset", "label", "webhook"})
-        whole = JobSpec(table=source.store(), **given, **spec)
-        job = jobs.add(self.owner, whole, cost.seconds, self.idempotency_key, fingerprint)
+        _check_data(analysis, source, linked)
+        steps = {step.job: step for each in (source, *linked.values()) for step in each.upstream}
+        whole = JobSpec(
+            table=source.store(),
+            linked={id: table for id, each in linked.items() if (table := each.store())},
+            upstream=list(steps.values()),
+            **request.model_dump(include={"dataset", "label", "webhook"}),
+            **spec,
+        )
+        job = storage.jobs.add(self.owner, whole, cost.seconds, self.idempotency_key, fingerprint)
         self.service.backend.wake(1)
         return _same_request(job, fingerprint)
 
-    def _source(self, request: PredictRequest) -> _Source:
-        storage = self.service.storage
-        if request.dataset is None:
-            reading = read_columns(request.data or {})
-            return _Source(
-                reading.profile,
-                lambda columns: Dataset.of(reading.table.select(columns), reading.profile),
-                lambda: store_table(storage.blobs, reading.table, reading.profile),
-            )
-        record = found(
-            storage.datasets.get(self.owner, request.dataset), "dataset", request.dataset
-        )
-        table = record.content.table
-        return _Source(
-            load_profile(storage.blobs, table),
-            lambda columns: load_dataset(storage.blobs, table, columns),
-            lambda: table,
-        )
+    def _source(self, request: PredictRequest, required: bool) -> Source:
+        if request.data is not None:
+            return inline_source(self.service.storage, request.data)
+        if request.dataset is None and required:
+            detail = "Give a 'dataset', or the columns themselves as 'data'."
+            raise InputError("missing_parameter", detail, parameter="/dataset")
+        return named_source(self.service.storage, self.owner, request.dataset)
 
     def _fingerprint(self, request: PredictRequest, job_id: str | None = None) -> str | None:
         if self.idempotency_key is None:
@@ -151,6 +141,16 @@ def _same_request(job: JobRecord, fingerprint: str | None) -> JobRecord:
         detail = f"This Idempotency-Key began {job.id} with another request. Use a new key."
         raise ApiError(422, "idempotency_key_reused", detail)
     return job
+
+
+def _check_data(analysis: Analysis, source: Source, linked: dict[str, Source]) -> None:
+    """Larger data is left to the worker, where the same check fails the job."""
+    columns = analysis.reads(source.profile)
+    cells = source.profile.rows * len(columns)
+    cells += sum(each.profile.rows * len(each.profile.columns) for each in linked.values())
+    if cells <= _CELLS_CHECKED_AT_ONCE:
+        others = {id: each.load(each.profile.names) for id, each in linked.items()}
+        analysis.check(replace(source.load(columns), linked=others))
 
 
 def _check_cost(cost: Cost, settings: Settings) -> None:

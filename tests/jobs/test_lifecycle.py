@@ -9,7 +9,7 @@ import pytest
 from engine.catalog import methods
 from engine.core.method import analyse
 from tests.support.api import body
-from tests.support.data import example
+from tests.support.data import example_job
 from tests.support.servers import is_alive, wait_until
 
 STAMPS = "example:stamps"
@@ -19,8 +19,7 @@ STAMPS = "example:stamps"
 def test_each_example_gives_the_bare_engines_result(service, name):
     request = body(service.api.get(f"/v1/methods/{name}"))["example"]
     job = service.api.finish(service.api.post("/v1/jobs", json={**request, "seed": 7}))
-    method = methods()[name]
-    expected = analyse(method(**request["params"]), example(method.about.example.dataset), seed=7)
+    expected = analyse(*example_job(methods()[name]), seed=7)
     assert job.summary == expected.summary.model_dump(mode="json")
     assert {name: job.table(name) for name in job.result["tables"]} == {
         name: table.to_pylist() for name, table in expected.tables.items()

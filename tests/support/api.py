@@ -48,7 +48,7 @@ class Api(httpx.Client):
         return Finished(self, job)
 
     def id_of(self, dataset):
-        return dataset if isinstance(dataset, str) else self.upload(dataset)
+        return self.upload(dataset) if isinstance(dataset, dict) else dataset
 
 
 class Finished:
@@ -62,6 +62,10 @@ class Finished:
         """All of a table, as a dict per row."""
         response = self.api.get(self.result["tables"][name], params={"format": "parquet"})
         return pyarrow.parquet.read_table(io.BytesIO(response.content)).to_pylist()
+
+    def reference(self, table):
+        """The table as another job's dataset."""
+        return f"job:{self.job['id']}/{table}"
 
     def chart(self, name):
         return body(self.api.get(self.result["charts"][name]))

@@ -1,0 +1,1 @@
+"""Groups of rows, and the evidence that they are real."""
