@@ -88,9 +88,9 @@ def _draw_cells(null: Null, replicates: int, rng: np.random.Generator) -> Matrix
 
 @kernel()
 def _alias_table(shares: Vector) -> IntMatrix:
-    """Walker's table: for each cell, the 32-bit threshold below which it stays, and its alias."""
+    """Walker's table: a 32-bit threshold, the cell drawn below it, and the one drawn otherwise."""
     cells = len(shares)
-    table, heights = np.empty((cells, 2), np.int64), np.empty(cells)
+    table, heights = np.empty((cells, 3), np.int64), np.empty(cells)
     pending = np.empty(cells, np.int64)  # short cells from the front, tall ones from the back
     short, tall, tallest = 0, cells, 0
     for cell in range(cells):
@@ -103,11 +103,11 @@ def _alias_table(shares: Vector) -> IntMatrix:
         else:
             tall -= 1
             pending[tall] = cell
-        table[cell, 0], table[cell, 1] = 2**32, cell
+        table[cell, 0], table[cell, 1], table[cell, 2] = 2**32, cell, cell
     while short:
         short -= 1
         cell, donor = pending[short], pending[tall] if tall < cells else tallest
-        table[cell, 0], table[cell, 1] = int(heights[cell] * 2**32), donor
+        table[cell, 0], table[cell, 2] = int(heights[cell] * 2**32), donor
         heights[donor] -= 1 - heights[cell]
         if tall < cells and heights[donor] < 1:
             pending[short] = donor
@@ -122,11 +122,10 @@ def _place_observations(aliases: IntMatrix, bits: Bits, replicates: int, size: i
     for replicate in range(replicates):
         for draw in range(replicate * size, (replicate + 1) * size):
             scaled = np.int64(bits[np.uint64(draw)]) * cells
-            cell = scaled >> 32
-            threshold, alias = aliases[np.uint64(cell), 0], aliases[np.uint64(cell), 1]
-            # Arithmetic, because a branch here would be mispredicted half of the time.
-            cell += (alias - cell) & ((threshold - 1 - (scaled & 0xFFFFFFFF)) >> 63)
-            counts[np.uint64(replicate), np.uint64(cell)] += 1
+            entry = np.uint64(scaled >> 32)
+            # A look-up, because a branch here would often be mispredicted.
+            choice = np.uint64(1 + ((scaled & 0xFFFFFFFF) >= aliases[entry, 0]))
+            counts[np.uint64(replicate), np.uint64(aliases[entry, choice])] += 1
     return counts
 
 

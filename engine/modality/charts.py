@@ -22,7 +22,7 @@ from engine.core.charts import (
 )
 from engine.core.report import counted, format_p_value
 from engine.modality.declaration import Column
-from engine.modality.results import BandwidthTest
+from engine.modality.results import BandwidthTest, Excesses, ExcessTest
 from engine.modality.rule import LEAST_BASIN, Interval
 from engine.modality.sample import Sample
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _MOST_BARS = 100
 _MOST_POINTS = 600
 _LABEL_HEIGHT = 10
+_DASHED = {"type": "rule", "color": ACCENT, "strokeDash": [4, 3]}
 
 
 def density_chart(column: Column, portrait: "Portrait") -> Chart:
@@ -96,8 +97,35 @@ def mode_tree_chart(
             "Mode tree" + f" (grey: fewer than {LEAST_BASIN} observations)" * bool(layers),
             *layers,
             branches(MAIN, [node for node in nodes if node.counted]),
-            layer({"type": "rule", "color": ACCENT, "strokeDash": [4, 3]}, levels, y=y),
+            layer(_DASHED, levels, y=y),
             layer(label, _uncrowded(levels, tree), y=y, text={"field": "test"}),
+        )
+    )
+
+
+def excess_chart(column: Column, test: ExcessTest, found: Excesses) -> Chart:
+    centre, wide = column.sample.centre, found.highs > found.lows
+    view = _view(column.sample, np.concatenate([found.lows, found.highs]), 0.0)
+    boxes = {
+        "x": found.lows[wide] + centre,
+        "to": found.highs[wide] + centre,
+        "excess_mass": found.masses[wide],
+        "density": test.level + found.masses[wide] / (found.highs - found.lows)[wide],
+    }
+    y = quantity("density", "Density", zero=True)
+    return figure(
+        panel(
+            f"One more mode adds {100 * test.statistic:.2g}% of the mass above the dashed level",
+            _histogram(column, view),
+            layer(
+                {"type": "rect", "fillOpacity": 0.45, "stroke": MAIN},
+                boxes,
+                x=_axis(column, view, "x"),
+                x2={"field": "to"},
+                y=y,
+                y2={"datum": test.level},
+            ),
+            layer(_DASHED, {"density": [test.level] * int(wide.any())}, y=y),
         )
     )
 
@@ -115,7 +143,7 @@ def _uncrowded(levels: dict[str, list[Any]], tree: Sequence["Node"]) -> dict[str
 def _view(sample: Sample, features: Vector, margin: float) -> Interval:
     """All the data but for far strays, and all the `features`."""
     low, high = sample.inner_range(LEAST_BASIN - 1 + sample.size // 200)
-    reach = (high - low) / 2 or sample.usual_gap()
+    reach = (high - low) / 2 or sample.plain_bandwidth()
     near = sample.values[(low - reach <= sample.values) & (sample.values <= high + reach)]
     shown = np.concatenate([near[[0, -1]], features])
     margin = max(margin, sample.step, reach / 20)

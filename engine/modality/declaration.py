@@ -98,7 +98,7 @@ def flatness_notices(tests: Sequence[ModeTest]) -> list[Notice]:
     if not any(test.bootstrap_p_value <= LEVEL < test.flat_p_value for test in tests):
         return []
     detail = (
-        "The sample has bumps, but no more than one from a flat density would: the p-value is "
-        "that of Kuiper's test of flatness."
+        "There are bumps, but no larger than a flat stretch of density would give: the p-value is "
+        "that of a test of flatness."
     )
     return [Notice(code="could_be_flat", detail=detail)]

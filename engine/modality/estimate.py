@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from engine.modality.rule import EVERY_MODE, Rule
 from engine.modality.sample import Sample
 
 # Cells a bandwidth. The fine grid places a critical bandwidth within 1e-4, the coarse within 1%.
-COARSE, _MEDIUM, FINE = 6.0, 16.0, 48.0
+COARSE, MEDIUM, FINE = 6.0, 16.0, 48.0
 _COARSE_ERROR, _TOLERANCE = 1.01, 1.00002
 _SCAN_RATIO = 0.9
 _SMALLEST_BANDWIDTH = 1e-300
@@ -28,7 +29,7 @@ class Density(NamedTuple):
 
 
 def modes_at(sample: Sample, bandwidth: float, rule: Rule, resolution: float = FINE) -> Modes:
-    return find_modes(sample.values, sample.counts, sample.size, bandwidth, resolution, rule)[1]
+    return find_modes(*sample.seen_at(bandwidth), sample.size, bandwidth, resolution, rule)[1]
 
 
 def density_at(
@@ -36,10 +37,26 @@ def density_at(
 ) -> Density:
     """The estimate on a grid, with `margin` empty cells around it."""
     spread, step = math.ceil(_SPREAD * resolution), bandwidth / resolution
-    grid = lay_grid(sample.values, sample.counts, step, spread + margin, rule)
+    grid = lay_grid(*sample.seen_at(bandwidth), step, spread + margin, rule)
     bell = np.exp(np.arange(-spread, spread + 1) ** 2 / (2 * (BINNING_VARIANCE - resolution**2)))
     shares = np.convolve(grid.masses, bell, "same")
     return Density(grid.positions, shares / shares.sum(), step)
+
+
+def splitting_hill(sample: Sample, bandwidth: float, least: float, peaks: Vector) -> Sample:
+    """The observations of the hill at `bandwidth` that holds most of the `peaks`.
+
+    A hill is a basin of at least `least` observations, with the lesser basins just before it.
+    """
+    basins = modes_at(sample, bandwidth, Rule(least=least)).basins
+    edges = basins.cumsum()[basins >= least][:-1]
+    starts = sample.counts.cumsum().searchsorted(edges, side="right")
+    hill = np.bincount(
+        sample.values[starts].searchsorted(peaks, side="right"), minlength=1
+    ).argmax()
+    part = slice(*[0, *starts, None][hill : hill + 2])
+    counts = sample.counts[part]
+    return replace(sample, values=sample.values[part], counts=counts, size=int(counts.sum()))
 
 
 def critical_bandwidth(sample: Sample, modes: int, rule: Rule = EVERY_MODE) -> float:
@@ -50,7 +67,7 @@ def critical_bandwidth(sample: Sample, modes: int, rule: Rule = EVERY_MODE) -> f
 
     def exceeds(bandwidth: float, resolution: float) -> bool:
         checkpoint()
-        values, counts = sample.values, sample.counts
+        values, counts = sample.seen_at(bandwidth)
         return find_modes(values, counts, sample.size, bandwidth, resolution, rule)[0] > modes
 
     if len(sample.values) <= modes or sample.size < (modes + 1) * rule.least:
@@ -63,7 +80,7 @@ def critical_bandwidth(sample: Sample, modes: int, rule: Rule = EVERY_MODE) -> f
         high *= _SCAN_RATIO
     if high <= isolating:
         return 0.0
-    low, high = _bisect(exceeds, _MEDIUM, high * _SCAN_RATIO / _COARSE_ERROR, high * _COARSE_ERROR)
+    low, high = _bisect(exceeds, MEDIUM, high * _SCAN_RATIO / _COARSE_ERROR, high * _COARSE_ERROR)
     # The fine grid may show a mode that the others missed, as when two equal ones merge.
     high, stride = high * _TOLERANCE, _TOLERANCE
     if not exceeds(high, FINE):

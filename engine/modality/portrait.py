@@ -9,11 +9,10 @@ import numpy as np
 
 from engine.core.arrays import Vector
 from engine.core.runner import checkpoint
-from engine.modality.estimate import COARSE, critical_bandwidth, density_at, modes_at
+from engine.modality.estimate import COARSE, MEDIUM, critical_bandwidth, density_at, modes_at
 from engine.modality.rule import Rule
 from engine.modality.sample import Sample
 
-_RESOLUTION = 16.0
 _LEVELS = 48
 _MOST_BRANCHES = 150
 
@@ -38,7 +37,7 @@ class Node(NamedTuple):
 
 
 def portray(sample: Sample, bandwidth: float, rule: Rule) -> Portrait:
-    positions, shares, step = density_at(sample, bandwidth, _RESOLUTION)
+    positions, shares, step = density_at(sample, bandwidth, MEDIUM)
     modes = modes_at(sample, bandwidth, rule)
     locations = modes.locations[modes.counted]
     return Portrait(

@@ -1,6 +1,10 @@
 """What the tests return."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from engine.core.arrays import Vector
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,11 +24,20 @@ class BandwidthTest(ModeTest):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExcessMassTest(ModeTest):
+class ExcessTest(ModeTest):
     statistic: float
+    raw_statistic: float  # with ties left as they are
     level: float  # the height of the density at which the statistic is reached
 
 
-def excess_mass_seconds(size: int, distinct: int, modes: int) -> float:
-    """An estimate for one replicate."""
-    return 1e-6 + 8e-9 * size + 2e-8 * distinct * (modes + 1)
+class Excesses(NamedTuple):
+    """Intervals, less the sample's centre, with the mass that each holds above a level."""
+
+    lows: Vector
+    highs: Vector
+    observations: Vector
+    masses: Vector
+
+
+def excess_replicate_seconds(size: int, distinct: int, modes: int) -> float:
+    return 1e-6 + 8e-9 * size + 5e-9 * distinct * math.log(distinct + 1) * (modes + 1)

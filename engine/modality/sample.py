@@ -1,13 +1,16 @@
 """A column as the tests see it: sorted, tallied, centred, and with its recording step."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from engine.core.arrays import Vector
+from engine.core.arrays import BoolVector, IntVector, Vector
 
 _NOISE, _CLEAR_OF_NOISE = 1e-10, 1e-5  # relative to the usual distance from the centre
 _NEARLY_ALL_OBSERVATIONS, _MANY_VALUES = 0.9, 0.4
+# Pooling at this width moves a critical bandwidth by about 1e-5 of itself.
+_POOLS_IN_MIDDLE_HALF, _POOLS_A_BANDWIDTH = 4096, 64
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,8 +30,28 @@ class Sample:
         )
         return float(self.values[first]), float(self.values[-1 - last])
 
-    def usual_gap(self) -> float:
-        return _median_gap(self.values)
+    def plain_bandwidth(self) -> float:
+        """A rule of thumb, for when there is no critical bandwidth."""
+        low, high = self.inner_range(self.size // 4)
+        return max((high - low) * self.size**-0.2, _median_gap(self.values))
+
+    def seen_at(self, bandwidth: float) -> tuple[Vector, Vector]:
+        """The values and their counts, pooled if a kernel this wide cannot tell the difference."""
+        if len(self.values) > _POOLS_IN_MIDDLE_HALF * 4:
+            width, values, counts = self._pooled
+            if bandwidth >= _POOLS_A_BANDWIDTH * width:
+                return values, counts
+        return self.values, self.counts
+
+    @cached_property
+    def _pooled(self) -> tuple[float, Vector, Vector]:
+        quarter = len(self.values) // 4
+        width = float(self.values[-quarter] - self.values[quarter]) / _POOLS_IN_MIDDLE_HALF
+        with np.errstate(over="ignore"):
+            pools = np.floor(self.values / width)
+        starts = _starts(pools[1:] != pools[:-1])
+        counts = np.add.reduceat(self.counts, starts)
+        return width, np.add.reduceat(self.values * self.counts, starts) / counts, counts
 
 
 def tally(observations: Vector) -> Sample:
@@ -71,5 +94,9 @@ def _merge(values: Vector, counts: Vector, within: float) -> tuple[Vector, Vecto
     apart = values[1:] - values[:-1] > within
     if apart.all():
         return values, counts
-    starts = np.flatnonzero(np.concatenate([[True], apart]))
+    starts = _starts(apart)
     return values[starts], np.add.reduceat(counts, starts)
+
+
+def _starts(apart: BoolVector) -> IntVector:
+    return np.flatnonzero(np.concatenate([[True], apart]))

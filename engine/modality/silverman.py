@@ -10,6 +10,7 @@ Sinica 11, 515-536.
 import math
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from engine.core.arrays import IntVector, Vector
 from engine.core.runner import INLINE, Runner, spans
 from engine.core.simulation import simulated_p_value, stream
 from engine.modality.bootstrap import Null, count_exceeding, fit_null, replicate_seconds
-from engine.modality.estimate import critical_bandwidth
+from engine.modality.estimate import MEDIUM, critical_bandwidth, modes_at, splitting_hill
 from engine.modality.flatness import flat_p_value
 from engine.modality.results import BandwidthTest
 from engine.modality.rule import (
@@ -30,9 +31,23 @@ from engine.modality.rule import (
 )
 from engine.modality.sample import Sample
 
-_BLOCK = 2500
+_REPLICATES_IN_A_BLOCK = 2500
 # Spans Hall and York's factor at every level. Between rungs the replicates are interpolated.
 _LADDER = np.linspace(0.986, 1.155, 9)
+_JUST_BELOW = 1.002
+
+
+class _Fit(NamedTuple):
+    critical_bandwidth: float
+    nulls: list[Null]  # all must be rejected; none if there is nothing to test
+    flat_p_value: float
+
+
+class _Block(NamedTuple):
+    modes: int
+    position: int  # among the fit's nulls
+    null: Null
+    span: range
 
 
 def silverman_tests(
@@ -49,26 +64,33 @@ def silverman_tests(
     rule = counting_rule(sample, variant, interval)
     with runner.part(sample.size / (sample.size + 100 * replicates)):
         fits = runner.map(
-            partial(_fit, sample, variant, rule), modes, seconds=3e-4 + 2e-7 * len(sample.values)
+            partial(_fit, sample, variant, rule), modes, seconds=5e-4 + 5e-8 * len(sample.values)
         )
-    flat = runner.once(partial(flat_p_value, sample)) if variant == "robust" else 0.0
-    blocks = [(null, span) for _, null in fits if null for span in spans(replicates, _BLOCK)]
+    blocks = [
+        _Block(each, index, null, span)
+        for each, fit in zip(modes, fits, strict=True)
+        for index, null in enumerate(fit.nulls)
+        for span in spans(replicates, _REPLICATES_IN_A_BLOCK)
+    ]
     tallies = runner.map(
         partial(_count_block, seed),
         blocks,
-        seconds=[len(span) * replicate_seconds(null) for null, span in blocks],
+        seconds=[len(block.span) * replicate_seconds(block.null) for block in blocks],
     )
-    exceeding: dict[int, IntVector] = {}
-    for (drawn_from, _), tally in zip(blocks, tallies, strict=True):
-        exceeding[drawn_from.modes] = exceeding.get(drawn_from.modes, 0) + tally
+    exceeding: dict[tuple[int, int], IntVector] = {}
+    for block, tally in zip(blocks, tallies, strict=True):
+        exceeding[block[:2]] = exceeding.get(block[:2], 0) + tally
     return [
         BandwidthTest(
             modes=each,
-            critical_bandwidth=bandwidth,
-            bootstrap_p_value=_p_value(exceeding[each], replicates) if null else 1.0,
-            flat_p_value=flat,
+            critical_bandwidth=fit.critical_bandwidth,
+            bootstrap_p_value=max(
+                (_p_value(exceeding[each, index], replicates) for index in range(len(fit.nulls))),
+                default=1.0,
+            ),
+            flat_p_value=fit.flat_p_value,
         )
-        for each, (bandwidth, null) in zip(modes, fits, strict=True)
+        for each, fit in zip(modes, fits, strict=True)
     ]
 
 
@@ -78,19 +100,32 @@ def hall_york_factor(level: float) -> float:
     return numerator / (((level - 1.77793) * level + 0.36162) * level + 0.42423)
 
 
-def _fit(sample: Sample, variant: Variant, rule: Rule, modes: int) -> tuple[float, Null | None]:
-    """The critical bandwidth, and the null if there is anything to test."""
+def _fit(sample: Sample, variant: Variant, rule: Rule, modes: int) -> _Fit:
     bandwidth = critical_bandwidth(sample, modes, rule)
     if bandwidth <= (rounding_bandwidth(sample) if variant == "robust" else 0):
-        return bandwidth, None
+        return _Fit(bandwidth, [], 0.0)
+    null = _null(sample, variant, rule, modes, bandwidth)
+    if variant != "robust":
+        return _Fit(bandwidth, [null], 0.0)
+    if modes == 1:
+        return _Fit(bandwidth, [null], flat_p_value(sample))
+    # Replicates that lose one of the real modes seldom have one too many, whatever the extra one
+    # is worth. So the hill that splits must also, on its own, be shown to have more than one.
+    below = modes_at(sample, bandwidth / _JUST_BELOW, rule, MEDIUM)
+    hill = splitting_hill(sample, bandwidth, rule.least, below.locations[below.counted])
+    alone = _fit(hill, variant, rule, 1)
+    return _Fit(bandwidth, alone.nulls and [null, *alone.nulls], alone.flat_p_value)
+
+
+def _null(sample: Sample, variant: Variant, rule: Rule, modes: int, bandwidth: float) -> Null:
     if modes == 1 and variant != "silverman":
-        return bandwidth, fit_null(sample, modes, rule, bandwidth, _LADDER)
+        return fit_null(sample, modes, rule, bandwidth, _LADDER)
     # Shrinking the replicates is the same as widening the kernel, and the interval, instead.
     mean, deviation = _moments(sample, int(rule.least) - 1)
     factor = math.hypot(1, bandwidth / max(deviation, bandwidth))
     low, high = (mean + (end - mean) * factor for end in (rule.low, rule.high))
     widened = Rule(low, high, rule.least)
-    return bandwidth, fit_null(sample, modes, widened, bandwidth, np.array([factor]))
+    return fit_null(sample, modes, widened, bandwidth, np.array([factor]))
 
 
 def _moments(sample: Sample, pulled_in: int) -> tuple[float, float]:
@@ -102,9 +137,9 @@ def _moments(sample: Sample, pulled_in: int) -> tuple[float, float]:
     return mean * (high - low), math.sqrt(variance) * (high - low)
 
 
-def _count_block(seed: int, block: tuple[Null, range]) -> IntVector:
-    null, span = block
-    return count_exceeding(null, len(span), stream(seed, null.modes, span.start))
+def _count_block(seed: int, block: _Block) -> IntVector:
+    rng = stream(seed, block.modes, block.position, block.span.start)
+    return count_exceeding(block.null, len(block.span), rng)
 
 
 def _p_value(exceeding: IntVector, replicates: int) -> float:

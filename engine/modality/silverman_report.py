@@ -120,13 +120,13 @@ class SilvermanReport(Report):
         return density_chart(self.column, self._portrait)
 
     @chart("mode_tree")
-    def mode_tree(self) -> Chart:
+    def mode_tree(self) -> Chart | None:
         """Where the modes lie at each bandwidth, with the critical bandwidths marked."""
         from engine.modality.portrait import grow_mode_tree
 
         shown = [test.critical_bandwidth for test in self.tests] + [self._bandwidth]
         tree = grow_mode_tree(self.column.sample, self.rule, [each for each in shown if each])
-        return mode_tree_chart(self.column, tree, self.tests)
+        return mode_tree_chart(self.column, tree, self.tests) if tree else None
 
     @cached_property
     def _standing(self) -> BandwidthTest | None:
@@ -140,7 +140,7 @@ class SilvermanReport(Report):
         )
         if self.variant == "robust":
             bandwidth = max(bandwidth, rounding_bandwidth(sample))
-        return bandwidth or sample.usual_gap()
+        return bandwidth or sample.plain_bandwidth()
 
     @cached_property
     def _portrait(self) -> "Portrait":

@@ -29,6 +29,14 @@ def test_no_larger_bandwidth_has_two_basins_of_five(seed):
         assert exact_count(observations, bandwidth * factor, least=5) <= 1
 
 
+def test_pooling_a_large_sample_keeps_its_critical_bandwidth(monkeypatch):
+    observations = two_groups(0, size=50000, apart=1.5)
+    pooled = critical_bandwidth(tally(observations), 2)
+    assert len(tally(observations).seen_at(pooled)[0]) < 20000
+    monkeypatch.setattr("engine.modality.sample._POOLS_A_BANDWIDTH", np.inf)
+    assert pooled == pytest.approx(critical_bandwidth(tally(observations), 2), rel=1e-4)
+
+
 def test_two_points_merge_at_half_their_distance():
     assert critical_bandwidth(tally(np.array([3.0, 3.0, 10.0, 10.0])), 1) == pytest.approx(
         3.5, 1e-4
@@ -89,6 +97,6 @@ def test_heaps_at_the_limits_of_a_scale_are_not_rounding():
 
 
 @pytest.mark.parametrize("size", [20, 400])
-def test_flat_samples_give_uniform_p_values(size):
-    samples = np.random.default_rng(size).uniform(size=(1000, size))
-    assert stats.kstest([flat_p_value(tally(each)) for each in samples], "uniform").pvalue > 0.01
+def test_the_test_of_flatness_holds_its_level(size):
+    samples = np.random.default_rng(size).uniform(size=(3000, size))
+    assert 0.035 < np.mean([flat_p_value(tally(each)) <= 0.05 for each in samples]) < 0.06

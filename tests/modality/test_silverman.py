@@ -97,6 +97,21 @@ def test_the_default_holds_its_level_and_keeps_its_power(draw, lowest, highest):
     assert lowest <= np.mean([test.p_value <= 0.05 for test in tests]) <= highest
 
 
+@pytest.mark.parametrize(
+    ("shape", "centres", "lowest", "highest"),
+    [
+        ("lognormal", [0, 5], 0, 0.09),
+        ("uniform", [0, 2], 0, 0.09),
+        ("normal", [0, 4, 8], 0.95, 1),
+    ],
+)
+def test_the_default_is_right_about_two_modes(shape, centres, lowest, highest):
+    rng = np.random.default_rng(0)
+    samples = getattr(rng, shape)(size=(150, 1000)) + rng.choice(centres, (150, 1000))
+    rejected = [one_test(each, 2, replicates=59).p_value <= 0.05 for each in samples]
+    assert lowest <= np.mean(rejected) <= highest
+
+
 def test_sharding_and_company_change_nothing():
     sample = tally(two_groups(6))
 

@@ -71,11 +71,12 @@ class SilvermanTest(ModesMethod):
 
     def cost(self, profile: Profile) -> Cost:
         # Beyond a few thousand rows a replicate's time depends on the grid, which grows slowly.
-        replicate = 2e-6 + min(4e-9 * profile.rows, 2e-6 * profile.rows**0.2)
-        each_test = 1e-3 + 2e-7 * profile.column(self.column).distinct + self.replicates * replicate
+        by_rows, by_cells = 4e-9 * profile.rows, 2e-6 * profile.rows**0.2
+        replicate = sum(2e-6 + min(by_rows, by_cells * modes**0.7) for modes in self._tested)
+        search = (1e-3 + 1e-7 * profile.column(self.column).distinct) * len(self._tested)
         return Cost(
-            seconds=each_test * len(self._tested),
-            memory=1e7 + 80.0 * profile.rows,
+            seconds=search + self.replicates * replicate,
+            memory=1e7 + 150.0 * profile.rows,
             remedy="Lower 'replicates'" + (" or 'max_modes'." if self.max_modes else "."),
         )
 
