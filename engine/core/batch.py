@@ -13,7 +13,6 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from engine.core.batch_report import BatchReport, UnitOutcome
 from engine.core.columns import (
     ColumnParameter,
-    choose_columns,
     column_parameters,
     names_in,
     suitable,
@@ -27,6 +26,7 @@ from engine.core.profile import Profile, profile_table
 from engine.core.runner import INLINE, Runner
 
 _MOST_UNITS = 1_000_000
+_LONG_UNIT_SECONDS = 2.0
 _OVERHEAD_SECONDS = 3e-4  # of a unit, whatever its method
 
 
@@ -91,15 +91,16 @@ class Batch:
         if self.each.group is not None:
             group = profile.column(self.each.group, "/each/group")
             usable(group, ColumnParameter("/each/group", [group.type], False, False))
-            method = self.method.model_copy(
-                update=choose_columns(self.method, profile, [group.name])
-            )
+            # Only the columns are settled for all; other defaults depend on each group's size.
+            whole = self.method.resolved(profile, [group.name])
+            names = {parameter.name for parameter in column_parameters(type(whole))}
+            method = self.method.model_copy(update=whole.model_dump(include=names))
             return type(self)(method, self.each.model_copy(update={"group": group.name}))
         if isinstance(self.each.columns, list):
             columns = [profile.column(name, "/each/columns") for name in self.each.columns]
             parameter = self._varied._replace(name="/each/columns")
-            names = list(dict.fromkeys(usable(column, parameter).name for column in columns))
-            return type(self)(self.method, self.each.model_copy(update={"columns": names}))
+            listed = list(dict.fromkeys(usable(column, parameter).name for column in columns))
+            return type(self)(self.method, self.each.model_copy(update={"columns": listed}))
         return self
 
     def reads(self, profile: Profile) -> list[str]:
@@ -150,7 +151,7 @@ class Batch:
 
         def load_group(unit: int) -> tuple[Method, Dataset]:
             part = whole.take(order[starts[unit] : starts[unit + 1]])
-            part = replace(part, profile=profile_table(part.table))
+            part = replace(part, profile=_profile_of_part(part))
             return self.method.resolved(part.profile), part
 
         return Units(levels, np.diff(starts).tolist(), load_group, data.profile, int(starts[0]))
@@ -158,7 +159,7 @@ class Batch:
     def run(self, units: Units, seed: int, runner: Runner) -> BatchReport:
         seconds = runner.once(partial(self._unit_seconds, units))
         analyse = partial(_analyse_unit, units, seed)
-        if max(seconds) > max(2.0, sum(seconds) / 32):
+        if max(seconds) > max(_LONG_UNIT_SECONDS, sum(seconds) / 32):
             # Too few and too long to share out whole: shard each in turn.
             outcomes = []
             for unit in range(len(seconds)):
@@ -192,9 +193,7 @@ class Batch:
 
     def _for_column(self, name: str, profile: Profile) -> Method:
         choice = {self._varied.name: [name] if self._varied.many else name}
-        method = self.method.model_copy(update=choice)
-        columns = choose_columns(method, profile, self._listed)
-        return method.model_copy(update=columns).resolved(profile)
+        return self.method.model_copy(update=choice).resolved(profile, self._listed)
 
     def _column_methods(self, profile: Profile) -> list[Method]:
         """The units that the profile allows. If it allows none, the request itself is at fault."""
@@ -236,6 +235,16 @@ def _varied_parameter(method: type[Method]) -> ColumnParameter:
         return parameters[0]
     detail = f"{method.about.name} has no column parameter to vary; use 'each.group'."
     raise InputError("unsuitable_batch", detail, parameter="/each/columns")
+
+
+def _profile_of_part(part: Dataset) -> Profile:
+    """Its own counts and ranges, with the types and roles of the whole."""
+    own = {"missing", "distinct", "minimum", "maximum"}
+    columns = [
+        part.profile.column(column.name).model_copy(update=column.model_dump(include=own))
+        for column in profile_table(part.table).columns
+    ]
+    return Profile(rows=len(part), columns=columns)
 
 
 def _analyse_unit(units: Units, seed: int, unit: int, runner: Runner = INLINE) -> UnitOutcome:

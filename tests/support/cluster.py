@@ -1,4 +1,4 @@
-"""A whole service with two worker processes, on either back end, for tests to break."""
+"""A whole service, on either back end, for tests to break."""
 
 import json
 from collections import Counter
@@ -75,16 +75,16 @@ class Probe:
 
 
 @contextmanager
-def cluster(backend, directory, **settings):
+def cluster(backend, directory, workers=2, **settings):
     with ExitStack() as stack:
         redis = host = None
         if backend == "celery":
             redis = stack.enter_context(Redis(directory))
             settings = {**settings, "broker_url": redis.url}
-            host = partita("worker", directory / "data", "--workers", 2, **settings)
+            host = partita("worker", directory / "data", "--workers", workers, **settings)
             host.log = directory / "worker.log"
             stack.enter_context(host)
-        api = stack.enter_context(serve(directory / "data", 2, until="/healthz", **settings))
+        api = stack.enter_context(serve(directory / "data", workers, until="/healthz", **settings))
         running = Cluster(directory, api, host or api.process, redis)
-        running.wait_until_ready()
+        running.wait_until_ready(workers)
         yield running

@@ -1,0 +1,132 @@
+"""What the service adds to the engine, and how fair it is.
+
+python -m benchmarks.studies.service
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import print_table, timed
+from engine.catalog import methods
+from engine.core.method import analyse
+from engine.core.runner import INLINE
+from tests.support.api import Api, body
+from tests.support.cluster import Cluster, cluster
+from tests.support.data import dataset, example
+from tests.support.servers import wait_until
+
+STAMPS = "example:stamps"
+SMALL = {"replicates": 199}
+LONG = {"modes": 3, "replicates": 999_999}
+Figures = Iterator[tuple[str, str, str]]
+
+
+def milliseconds(action: Callable[[], Any], times: int, pause: float = 0) -> list[float]:
+    lengths = []
+    for _ in range(times):
+        time.sleep(pause)
+        lengths.append(1000 * timed(action, 1)[0])
+    return lengths
+
+
+def overhead(api: Api, workers: int, bare_seconds: float) -> Figures:
+    seconds, _ = timed(lambda: api.run("silverman_test", STAMPS, **LONG), 2)
+    if workers == 2:
+        yield "the same on two workers, speed-up", f"{bare_seconds / seconds:.2f}x", "1.8x"
+        return
+    small = milliseconds(lambda: api.run("silverman_test", STAMPS, **SMALL), 200)
+    yield "a small job by `Prefer: wait`, median", f"{np.median(small):.0f} ms", "25 ms"
+    work = f"a job of {bare_seconds:.0f} s, over the bare engine"
+    yield work, f"{seconds / bare_seconds - 1:+.0%}", "10%"
+
+
+def fairness(service: Cluster) -> Figures:
+    api = service.api
+    rng = np.random.default_rng(0)
+    wide = {name: rng.normal(size=200) for name in ["y", *(f"x{i}" for i in range(40))]}
+    long = body(api.submit("model_search", wide, response="y", strategy="gray_code"), 202)
+    url = f"/v1/jobs/{long['id']}"
+    wait_until(lambda: body(api.get(url))["progress"] > 0.002)
+    small = milliseconds(lambda: api.run("silverman_test", STAMPS, **SMALL), 20, pause=0.37)
+    yield "a small job while a long one fills both, slowest", f"{max(small):.0f} ms", "2 s"
+    polls = milliseconds(lambda: api.get(url), 1000)
+    yield "`GET /v1/jobs/{id}` meanwhile, p99", f"{np.percentile(polls, 99):.1f} ms", "50 ms"
+    api.post(f"{url}/cancel")
+
+    def are_idle() -> bool:
+        lines = [line for line in service.log() if line.get("job_id") == long["id"]]
+        return sum(line["message"] == "shard abandoned" for line in lines) == 2
+
+    yield (
+        "from cancelling it to idle workers",
+        f"{timed(lambda: wait_until(are_idle), 1)[0]:.1f} s",
+        "2 s",
+    )
+
+
+def memory(service: Cluster) -> Figures:
+    rng = np.random.default_rng(0)
+    tall = {name: rng.normal(size=1_000_000).round(5) for name in ["y", *"abcdefghijklmnopqrst"]}
+    service.api.run("model_search", tall, response="y")
+    statuses = (
+        Path(f"/proc/{child.pid}/status").read_text() for child in service.host.descendants()
+    )
+    peak = max(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) / 1000
+    yield "a worker's peak memory on 168 MB of data", f"{peak:.0f} MB", f"{3 * 168 + 400} MB"
+
+
+def batch(api: Api) -> Figures:
+    samples = np.random.default_rng(0).normal(size=(5000, 500)).round(5)
+    columns = {f"x{index}": sample for index, sample in enumerate(samples)}
+    groups = {"group": np.repeat(list(columns), 500), "x": samples.ravel()}
+    some = dataset(dict(list(columns.items())[:500]))
+    units = [
+        methods()["silverman_test"](column=name, replicates=999) for name in some.profile.names
+    ]
+    inputs = [unit.check(some) for unit in units]
+    bare, _ = timed(lambda: [u.run(i, 0, INLINE) for u, i in zip(units, inputs, strict=True)], 1)
+    for name, table, each in (("columns", columns, "*"), ("group", groups, "group")):
+        id = api.upload(table)
+        run = partial(api.run, "silverman_test", id, each={name: each}, replicates=999)
+        seconds, _ = timed(run, 1)
+        figure = f"{seconds:.0f} s, {seconds / (bare * 10 / 2) - 1:+.0%}"
+        yield (
+            f"a batch of 5,000 tests by `{name}`, over the bare engine on two cores",
+            figure,
+            "about 0",
+        )
+
+
+def measure(backend: str, bare_seconds: float) -> Figures:
+    with TemporaryDirectory() as directory, cluster(backend, Path(directory), 1) as service:
+        yield from overhead(service.api, 1, bare_seconds)
+        service.host.stop()
+        start = time.perf_counter()
+        service.host.start()
+        service.wait_until_ready(1)
+        yield "from a restart to ready", f"{time.perf_counter() - start:.1f} s", "3 s"
+    with TemporaryDirectory() as directory, cluster(backend, Path(directory), 2) as service:
+        yield from overhead(service.api, 2, bare_seconds)
+        yield from fairness(service)
+        yield from memory(service)
+        yield from batch(service.api)
+
+
+if __name__ == "__main__":
+    test, stamps = methods()["silverman_test"](**LONG), example("stamps")
+    analyse(methods()["silverman_test"](**SMALL), stamps)
+    bare_seconds, _ = timed(lambda: analyse(test, stamps), 2)
+    local, celery = (list(measure(backend, bare_seconds)) for backend in ("local", "celery"))
+    print_table(
+        ["measure", "local pool", "Celery", "target"],
+        (
+            [work, ours, other[1], target]
+            for (work, ours, target), other in zip(local, celery, strict=True)
+        ),
+    )
