@@ -86,7 +86,7 @@ BAD_PAIRS: dict[str, Fault] = {
     "0.5 added, among 3%": BAD_CASES["0.5 added, among 3%"],
     "1 to 5 added, among 10%": (0.1, lambda rng, d: d + rng.uniform(1, 5, len(d))),
 }
-SIZES = (10, 20, 50, 150)
+SIZES = {10: 1.0, 20: 1.0, 50: 0.5, 150: 0.1}  # each with its share of the samples
 VARIANTS = {
     "cases, metric": {},
     "cases, ordinal": {"ordinal": True},
@@ -134,13 +134,16 @@ def found(fault: Fault, cases: int, variant: dict[str, bool], samples: int) -> s
 
 
 def main(samples: int) -> None:
-    header = [f"n = {cases}" for cases in SIZES]
     for name, variant in VARIANTS.items():
+        # All but the default get a quarter of the samples.
+        each = samples / 4 if variant else samples
+        plan = [(cases, max(round(each * share), 2)) for cases, share in SIZES.items()]
+        header = [f"n = {cases} ({count})" for cases, count in plan]
         print(f"\n{name}: clean datasets that lose anything")
         print_table(
             ["data", *header],
             (
-                [kind, *(touched(draw, cases, variant, samples) for cases in SIZES)]
+                [kind, *(touched(draw, cases, variant, count) for cases, count in plan)]
                 for kind, draw in CLEAN.items()
             ),
         )
@@ -148,7 +151,7 @@ def main(samples: int) -> None:
         print_table(
             ["fault", *header],
             (
-                [kind, *(found(fault, cases, variant, samples) for cases in SIZES)]
+                [kind, *(found(fault, cases, variant, count) for cases, count in plan)]
                 for kind, fault in (BAD_PAIRS if "by_pairs" in variant else BAD_CASES).items()
             ),
         )

@@ -124,12 +124,13 @@ def test_ordinal_scaling_sees_only_the_order():
     assert plain.best.stress == pytest.approx(bent.best.stress, rel=1e-3)
 
 
-def test_ordinal_scaling_does_not_choose_a_collapsed_map():
+@pytest.mark.parametrize("exclude", [1, None])
+def test_ordinal_scaling_does_not_choose_a_collapsed_map(exclude):
     matrix = planted(15)
     matrix[0, 1:] = matrix[1:, 0] = 9 + np.random.default_rng(0).random(14)
-    best = robust_scaling(pose(matrix, ordinal=True), 1).best
-    assert not best.flaw
-    assert best.stress > 0.005
+    scaling = robust_scaling(pose(matrix, ordinal=True), exclude)
+    assert (scaling.full.flaw, scaling.best.flaw) == ("degenerate", "")
+    assert scaling.best.dropped.tolist() == [0]
 
 
 def test_missing_distances_are_recovered_from_exact_ones():
@@ -150,6 +151,13 @@ def test_auto_leaves_clean_data_of_other_kinds_alone():
     rng = np.random.default_rng(0)
     matrices = [squareform(pdist(rng.normal(size=(30, 2 + seed % 5)))) for seed in range(30)]
     assert sum(len(robust_scaling(pose(matrix)).best.dropped) > 0 for matrix in matrices) <= 1
+
+
+def test_auto_keeps_a_whole_cluster_that_needs_another_dimension():
+    points = np.repeat(np.eye(4), 8, axis=0) + np.random.default_rng(0).normal(0, 0.02, (32, 4))
+    problem = pose(squareform(pdist(points)))
+    assert robust_scaling(problem, 8, budget=200).best.stress < 0.03
+    assert robust_scaling(problem).best.dropped.tolist() == []
 
 
 @pytest.mark.parametrize("factor", [5, 1e3, 1e12])

@@ -65,7 +65,7 @@ class RobustMds(Method):
     """Of the map."""
     budget: int | None = Field(default=None, ge=1)
     """The subsets to evaluate; all are visited if there are no more than this. By default, all if
-    that takes under about half a minute, and otherwise a short search."""
+    that takes under half a minute, and otherwise a short search."""
 
     def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
         if self.input == "matrix":

@@ -12,7 +12,7 @@ from engine.search.scaling.stress import Masked, evaluate, mask, unmasked
 
 _MEMORY = 5
 # A subset is abandoned if this many times the gain that its next step promises would not do.
-_BENEFIT_OF_DOUBT = 30.0
+_BENEFIT_OF_DOUBT = 12.0
 _PERFECT = 1e-11**2  # a squared stress that is all round-off
 
 

@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 _LONGEST_WALK = 30.0  # seconds, without a budget
-_SHORT_SEARCH = 0.2
+_SHORT_SEARCH = 0.1
 _REFITTING = 0.1
 _COUNTLESS = 10**30
 
@@ -41,13 +41,18 @@ class Effort:
 
     @property
     def fits(self) -> int:
-        """How many fits are cheap."""
-        return int(_REFITTING / self.fit_seconds)
+        """How many fits are cheap; none if too few for a choice among starts."""
+        fits = int(_REFITTING / self.fit_seconds)
+        return fits if fits >= 4 else 0
+
+    @property
+    def confirmations(self) -> int:
+        """How many starts must agree on a minimum. Few cases have the most false ones."""
+        return min(max(7000 // self.cases**2, 2), 40)
 
     @property
     def finalists(self) -> int:
-        """Small problems have the most local minima, and can afford the most refitting."""
-        return min(max(self.fits // 10, 2), 24 if self.cases > 16 else 80)
+        return min(max(self.fits // 10, 2), max(2 * self.confirmations, 12))
 
     @property
     def starts(self) -> int:
@@ -75,7 +80,7 @@ class Effort:
     def laps(self, size: int) -> int:
         """How many times the whole walk is cheap."""
         lap_seconds = self.subsets(size) * self.subset_seconds + 10 * self.fit_seconds
-        return min(max(int(_REFITTING / lap_seconds), 1), 30)
+        return min(max(int(_REFITTING / lap_seconds), 1), self.confirmations)
 
     def affordable(self, seconds: float) -> int:
         return max(int(seconds / self.subset_seconds), 1)
@@ -91,7 +96,10 @@ class Effort:
 
     def seconds(self, subsets: int) -> float:
         """A whole analysis that evaluates this many subsets."""
-        return 0.3 + 10 * self.fit_seconds + 2 * subsets * self.subset_seconds
+        # Choosing among pairs means sorting all their residuals, over and over.
+        choosing = self.by_pairs * (1 + 3e-6 * self.pairs)
+        searching = (2 + 4 * self.by_pairs) * subsets * self.subset_seconds
+        return 0.5 + 40 * self.fit_seconds + choosing + searching
 
     @property
     def memory(self) -> float:

@@ -1,5 +1,6 @@
 """The best map of one subset, and its residuals."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -47,16 +48,20 @@ def best_fit(
     rng: np.random.Generator,
     tolerance: float = ROUGH,
 ) -> Fit:
-    """The best from the `warm` maps and from `starts` others, of which the first is classical."""
+    """The best from the `warm` maps and up to `starts` others, of which the first is classical."""
 
     def fitted(start: Matrix, tolerance: float) -> Fit:
         return refined(problem, dropped, start, tolerance)
 
     maps = [*warm, classical(problem, dropped, rng)] if starts else warm
     best = min((fitted(start, ROUGH) for start in maps), key=lambda fit: fit.stress)
+    unconfirmed = problem.effort.confirmations
     for turn in range(starts - 1):
         other = fitted(shaken(problem, dropped, best.points, turn, rng), ROUGH)
+        unconfirmed -= math.isclose(other.stress, best.stress, rel_tol=1e-3)
         best = other if other.stress < best.stress else best
+        if not unconfirmed:
+            break
     if tolerance < ROUGH:
         best = fitted(best.points, tolerance)
     return (

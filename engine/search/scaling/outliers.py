@@ -1,6 +1,5 @@
 """Peel away what fits worst, then let back in whatever is no worse than clean data allow."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -76,13 +75,11 @@ def _readmit_some(judge: Judge, seed: int, core: Fit) -> Fit | None:
 def _readmit_one(
     judge: Judge, seed: int, core: Fit, scores: Vector, waiting: IntVector
 ) -> Fit | None:
-    best, sound = waiting[0], scores[waiting[0]] <= judge.threshold(core, scores, len(waiting))
-    if not (sound or (judge.problem.ordinal and scores[best] < np.inf)):
+    best, limit = waiting[0], judge.threshold(core, scores, len(waiting))
+    if scores[best] <= limit:
+        return _refit(judge.problem, waiting[1:], core, seed)
+    if not judge.problem.ordinal or scores[best] == np.inf:
         return None
+    # An order leaves the core free to bend, so this one is judged again once it has had its say.
     grown = _refit(judge.problem, waiting[1:], core, seed)
-    if sound:
-        return grown
-    # An order leaves the core free to bend, so this is judged once it has had its say.
-    scores = judge.scores(grown)
-    limit = judge.threshold(replace(grown, dropped=waiting), scores, len(waiting))
-    return grown if scores[best] <= limit and not grown.flaw else None
+    return grown if judge.scores(grown)[best] <= limit and not grown.flaw else None

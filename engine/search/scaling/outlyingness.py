@@ -24,7 +24,7 @@ class _Rule(NamedTuple):
 # By (`by_pairs`, `ordinal`). Set by simulation: see benchmarks/studies/robust_mds.py.
 _RULES = {
     (False, False): _Rule(2.6, 35, 0.01, 3),
-    (False, True): _Rule(2.4, 40, 0.05, 8),
+    (False, True): _Rule(2.5, 50, 0.05, 8),
     (True, False): _Rule(7.0, 20, 0.01, 3),
     (True, True): _Rule(6.5, 20, 0.06, 12),
 }

@@ -36,7 +36,7 @@ def robust_scaling(
 
     References
     ----------
-    .. [1] Banks and Olszewski, on combinatorial search with Gray codes, section 4.
+    .. [1] Banks and Olszewski, "Combinatorial search in multivariate statistics", section 4.
     """
     judge = Judge(problem)
     with runner.part(0.05):
@@ -49,7 +49,7 @@ def robust_scaling(
         with runner.part(0.2):
             chosen = runner.once(partial(readmit, judge, path, seed, runner))
     elif len(chosen.dropped) < exclude:
-        chosen = _evenly_thinned(problem, chosen, exclude, seed)
+        chosen = runner.once(partial(_evenly_thinned, problem, chosen, exclude, seed))
     size = len(chosen.dropped)
     if not size:
         return RobustScaling(problem, full, full, [full], _curve(path, [full]), {0}, 1)
