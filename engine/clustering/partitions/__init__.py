@@ -1,0 +1,1 @@
+"""Partitions found by alternating assignment and estimation: k-means and its relatives."""

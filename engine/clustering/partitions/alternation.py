@@ -1,0 +1,91 @@
+"""The one loop of every k-means-like method: assign the rows, estimate the clusters, repeat."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from engine.core.arrays import IntVector, Matrix, Vector
+from engine.core.runner import checkpoint
+
+Model = TypeVar("Model")
+
+MOST_STEPS = 1000
+SETTLED = 1e-4  # the share of rows that may still be moving, so none at all up to 10,000 rows
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Generic[Model]):
+    model: Model  # parameters, never a value per row
+    loss: float
+    converged: bool = True
+    exact: bool = False
+
+
+class Steps(ABC, Generic[Model]):
+    """A criterion's two partial optimisations. An instance holds one descent's assignment."""
+
+    @abstractmethod
+    def seed(self, rng: np.random.Generator) -> Model:
+        """A model to start from."""
+
+    @abstractmethod
+    def assign(self, model: Model) -> float:
+        """Put each row in its best cluster, and return the share that moved.
+
+        Where rows have no labels, any measure of change that is negligible below `SETTLED`.
+        """
+
+    @abstractmethod
+    def estimate(self) -> Model:
+        """The best model for the present assignment."""
+
+    @abstractmethod
+    def loss(self, model: Model) -> float:
+        """Of the model that was estimated last."""
+
+    def escape(self, model: Model) -> bool:
+        """Improve a stationary assignment by a move that `assign` cannot see, if there is one."""
+        return False
+
+
+def alternate(steps: Steps[Model], model: Model) -> Fit[Model]:
+    for _ in range(MOST_STEPS):
+        checkpoint()
+        moved = steps.assign(model)
+        escaped = not moved and steps.escape(model)
+        if moved or escaped:
+            model = steps.estimate()
+        if moved < SETTLED and not escaped:
+            return Fit(model, steps.loss(model))
+    return Fit(model, steps.loss(model), converged=False)
+
+
+class RowSteps(Steps[Model]):
+    """Steps that give each weighted row one label."""
+
+    def __init__(self, points: Matrix, weights: Vector, clusters: int) -> None:
+        self.points, self.weights, self.clusters = points, weights, clusters
+        self.labels = np.full(len(points), -1)
+
+    def relabel(self, labels: IntVector, misfits: Callable[[], Vector]) -> float:
+        """Adopt `labels`, with empty clusters filled, and return the share that changed."""
+        fill_empty(labels, misfits, self.clusters)
+        moved = np.count_nonzero(labels != self.labels)
+        self.labels = labels
+        return float(moved / len(labels))
+
+
+def fill_empty(labels: IntVector, misfits: Callable[[], Vector], clusters: int) -> None:
+    """Give each empty cluster the row that fits worst, as long as some row misfits."""
+    sizes = np.bincount(labels, minlength=clusters)
+    if sizes.all():
+        return
+    misfit = misfits()
+    for cluster in np.flatnonzero(sizes == 0):
+        spare = np.where(sizes[labels] > 1, misfit, 0)
+        if spare[row := spare.argmax()] > 0:
+            sizes[labels[row]] -= 1
+            labels[row], sizes[cluster] = cluster, 1

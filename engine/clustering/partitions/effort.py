@@ -1,0 +1,64 @@
+"""How much work a search for a partition is given, and how long that takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_MOST_FINALISTS, _STARTS_PER_FINALIST = 4, 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    rows: int
+    starts: int
+    least_sample: int
+    sample_per_cluster: int
+    overhead: float  # seconds of a start on no rows
+    per_row: float  # seconds that a row adds to a descent, whatever the clusters
+    per_pair: float  # and for each cluster
+
+    def sample_size(self, clusters: int) -> int:
+        size = max(self.least_sample, self.sample_per_cluster * clusters)
+        return size if 2 * size < self.rows else self.rows
+
+    def start_seconds(self, clusters: int) -> float:
+        return self._descent_seconds(self.sample_size(clusters), clusters)
+
+    def final_seconds(self, clusters: int) -> float:
+        sampled = self.sample_size(clusters) < self.rows
+        return self._descent_seconds(self.rows, clusters) if sampled else 0
+
+    def seconds(self, counts: Sequence[int]) -> float:
+        return sum(
+            self.starts * self.start_seconds(each)
+            + finalists(self.starts) * self.final_seconds(each)
+            for each in counts
+        )
+
+    def _descent_seconds(self, rows: int, clusters: int) -> float:
+        return self.overhead + rows * (self.per_row + clusters * self.per_pair)
+
+
+def finalists(starts: int) -> int:
+    """How many winners on samples go on to all the rows."""
+    return min(_MOST_FINALISTS, 1 + (starts - 1) // _STARTS_PER_FINALIST)
+
+
+def default_starts(rows: int, columns: int, most: int = 100, least: int = 20) -> int:
+    """Small data has more local optima for its size, and starts there cost little."""
+    return min(max(5000 * most // max(rows * columns, 1), least), most)
+
+
+def kmeans_effort(rows: int, columns: int, starts: int, fuzzy: bool = False) -> Effort:
+    return Effort(
+        rows=rows,
+        starts=starts,
+        least_sample=8192,
+        sample_per_cluster=200,
+        overhead=3e-3 if fuzzy else 6e-4,
+        per_row=(1e-7 if fuzzy else 2e-8) * (columns + 10),
+        per_pair=2e-8 * (columns + 30) if fuzzy else 5e-9 * (columns + 4),
+    )
+
+
+def interval_seconds(values: int, classes: int) -> float:
+    return 1e-8 * values * values.bit_length() * classes

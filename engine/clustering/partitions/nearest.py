@@ -1,0 +1,182 @@
+"""The compiled passes over rows that the partitioning methods share.
+
+None uses BLAS, whose rounding depends on how many rows there are: a row scores the same alone or
+in a batch. Distances are taken from differences, so a far outlier costs the others no digits.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.core.arrays import Cube, IntVector, Matrix, Vector
+from engine.core.kernels import kernel, subroutine
+from engine.core.runner import checkpoint
+
+_TILE = 128  # rows that are transposed together, to run side by side in vector lanes
+_WORK_PER_CALL = 2**30
+
+
+class Nearest(NamedTuple):
+    labels: IntVector  # the first of equals
+    first: Vector  # squared distance to that centre
+    second: Vector  # and to the runner-up
+
+
+def nearest(points: Matrix, centres: Matrix, rows: IntVector | None = None) -> Nearest:
+    """For every row, or for those at the positions `rows`."""
+    rows = np.arange(len(points)) if rows is None else rows
+    labels, first, second = np.empty_like(rows), np.empty(len(rows)), np.empty(len(rows))
+    step = max(_WORK_PER_CALL // centres.size, _TILE)
+    for start in range(0, len(rows), step):
+        checkpoint()
+        part = slice(start, start + step)
+        _nearest(points, rows[part], centres, labels[part], first[part], second[part])
+    return Nearest(labels, first, second)
+
+
+def squared_distances(points: Matrix, centres: Matrix) -> Matrix:
+    """Of shape (centres, rows)."""
+    distances = np.empty((len(centres), len(points)))
+    _all_distances(points, np.arange(len(points)), centres, distances)
+    return distances
+
+
+def own_distances(points: Matrix, centres: Matrix, labels: IntVector) -> Vector:
+    """Squared, from each row to the centre of its label."""
+    distances = np.empty(len(points))
+    _own_distances(points, centres, labels, distances)
+    return distances
+
+
+def project(points: Matrix, axes: Matrix) -> Matrix:
+    """`points @ axes`."""
+    scores = np.empty((len(points), axes.shape[1]))
+    _project(points, np.arange(len(points)), np.ascontiguousarray(axes.T), scores)
+    return scores
+
+
+def centroids(
+    points: Matrix, weights: Vector, labels: IntVector, clusters: int
+) -> tuple[Vector, Matrix]:
+    """Each cluster's weight and mean. An empty one is put on top of the heaviest."""
+    masses, sums = np.zeros(clusters), np.zeros((clusters, points.shape[1]))
+    _tally(points, weights, labels, masses, sums)
+    if masses.all():
+        return masses, sums / masses[:, None]
+    stand_in = np.where(masses > 0, np.arange(clusters), masses.argmax())
+    return masses, sums[stand_in] / masses[stand_in, None]
+
+
+def scatters(
+    points: Matrix, weights: Vector, labels: IntVector, centres: Matrix, *, pooled: bool
+) -> Cube:
+    """Sums of squares and products about the centres: one matrix, or one for each cluster."""
+    residuals = np.empty_like(points)
+    _scaled_residuals(points, weights, labels, centres, residuals)
+    parts = [residuals] if pooled else (residuals[labels == each] for each in range(len(centres)))
+    return np.array([part.T @ part for part in parts])
+
+
+@subroutine()
+def _load_tile(points: Matrix, rows: IntVector, start: int, tile: Matrix) -> int:
+    count = min(_TILE, len(rows) - start)
+    for i in range(count):
+        point = points[rows[start + i]]
+        for j in range(len(point)):
+            tile[j, i] = point[j]
+    return count
+
+
+@subroutine(reorder=True)
+def _tile_distances(tile: Matrix, count: int, centre: Vector, distances: Vector) -> None:
+    for i in range(count):
+        distances[i] = 0.0
+    for j in range(0, len(centre) - 1, 2):
+        xs, ys, x, y = tile[j], tile[j + 1], centre[j], centre[j + 1]
+        for i in range(count):
+            distances[i] += (xs[i] - x) * (xs[i] - x) + (ys[i] - y) * (ys[i] - y)
+    if len(centre) % 2:
+        xs, x = tile[-1], centre[-1]
+        for i in range(count):
+            distances[i] += (xs[i] - x) * (xs[i] - x)
+
+
+@kernel()
+def _nearest(
+    points: Matrix,
+    rows: IntVector,
+    centres: Matrix,
+    labels: IntVector,
+    first: Vector,
+    second: Vector,
+) -> None:
+    tile, distances = np.empty((points.shape[1], _TILE)), np.empty(_TILE)
+    for start in range(0, len(rows), _TILE):
+        count = _load_tile(points, rows, start, tile)
+        label, best, next_best = labels[start:], first[start:], second[start:]
+        for i in range(count):
+            label[i], best[i], next_best[i] = 0, np.inf, np.inf
+        for cluster in range(len(centres)):
+            _tile_distances(tile, count, centres[cluster], distances)
+            for i in range(count):
+                distance, least = distances[i], best[i]
+                next_best[i] = min(next_best[i], max(distance, least))
+                label[i] += (distance < least) * (cluster - label[i])
+                best[i] = min(distance, least)
+
+
+@kernel()
+def _all_distances(points: Matrix, rows: IntVector, centres: Matrix, distances: Matrix) -> None:
+    tile = np.empty((points.shape[1], _TILE))
+    for start in range(0, len(rows), _TILE):
+        count = _load_tile(points, rows, start, tile)
+        for cluster in range(len(centres)):
+            _tile_distances(tile, count, centres[cluster], distances[cluster][start:])
+
+
+@kernel()
+def _project(points: Matrix, rows: IntVector, axes: Matrix, scores: Matrix) -> None:
+    tile, totals = np.empty((points.shape[1], _TILE)), np.empty(_TILE)
+    for start in range(0, len(rows), _TILE):
+        count = _load_tile(points, rows, start, tile)
+        part = scores[start:]
+        for axis in range(len(axes)):
+            for i in range(count):
+                totals[i] = 0.0
+            for j in range(len(tile)):
+                loading = axes[axis, j]
+                if loading:
+                    for i in range(count):
+                        totals[i] += loading * tile[j, i]
+            for i in range(count):
+                part[i, axis] = totals[i]
+
+
+@kernel()
+def _own_distances(points: Matrix, centres: Matrix, labels: IntVector, distances: Vector) -> None:
+    for i in range(len(points)):
+        total, centre = 0.0, centres[labels[i]]
+        for j in range(len(centre)):
+            total += (points[i, j] - centre[j]) * (points[i, j] - centre[j])
+        distances[i] = total
+
+
+@kernel()
+def _tally(
+    points: Matrix, weights: Vector, labels: IntVector, masses: Vector, sums: Matrix
+) -> None:
+    for i in range(len(points)):
+        weight, total = weights[i], sums[labels[i]]
+        masses[labels[i]] += weight
+        for j in range(len(total)):
+            total[j] += weight * points[i, j]
+
+
+@kernel()
+def _scaled_residuals(
+    points: Matrix, weights: Vector, labels: IntVector, centres: Matrix, residuals: Matrix
+) -> None:
+    for i in range(len(points)):
+        root, centre = np.sqrt(weights[i]), centres[labels[i]]
+        for j in range(len(centre)):
+            residuals[i, j] = root * (points[i, j] - centre[j])
