@@ -2,7 +2,7 @@ import base64
 import hashlib
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ByteSize, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ByteSize, Field, field_validator, model_validator
 from pydantic_settings import NoDecode
 
 from workers.settings import WorkerSettings
@@ -17,7 +17,15 @@ def _split(value: Any) -> Any:
 CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
-class Settings(WorkerSettings):
+class TableLimits(BaseModel):
+    max_upload_size: ByteSize = ByteSize(2**30)  # also once decompressed
+    max_columns: int = Field(default=50_000, gt=0)
+    max_cells: int = Field(default=250_000_000, gt=0)
+    max_cell_length: int = Field(default=100_000, gt=0)
+    max_conversion_memory: ByteSize = ByteSize(4 * 2**30)  # to open a workbook or a JSON file
+
+
+class Settings(WorkerSettings, TableLimits):
     """The workers' settings, and those of the API alone."""
 
     api_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)  # key: owner
@@ -25,7 +33,6 @@ class Settings(WorkerSettings):
     webhook_hosts: CommaSeparated = Field(default=[])
     webhook_secret: bytes = Field(default=b"", repr=False)
 
-    max_upload_size: ByteSize = ByteSize(2**30)
     max_request_size: ByteSize = ByteSize(2**24)
     max_estimated_seconds: float = Field(default=6 * 3600, gt=0)
     max_unfinished_jobs: int = Field(default=10_000, gt=0)
