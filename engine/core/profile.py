@@ -1,8 +1,11 @@
 """What is known of a dataset without reading it: enough to check and cost a request."""
 
+import unicodedata
+from collections.abc import Collection
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, Field
@@ -10,7 +13,7 @@ from pydantic import BaseModel, Field
 from engine.core.errors import InputError, quoted, suggestion
 
 ColumnType = Literal["number", "category", "date"]
-Role = Literal["data", "label", "row", "diagnostic"]
+Role = Literal["data", "label", "row", "diagnostic", "total"]
 
 
 class Stray(BaseModel, frozen=True):
@@ -45,14 +48,9 @@ class Profile(BaseModel, frozen=True):
         """The column of this name, whatever its letter case unless two differ only in that."""
         if name in self._by_name:
             return self._by_name[name]
-        matches = self._by_folded_name.get(name.strip().casefold(), [])
-        if len(matches) == 1:
-            return self._by_name[matches[0]]
-        if matches:
-            detail = f"'{name}' could be any of the columns {quoted(matches)}; match the case."
-            raise InputError("ambiguous_column", detail, parameter=parameter, column=name)
-        detail = f"The dataset has no column '{name}'. {suggestion(name, self._by_name)}"
-        raise InputError("unknown_column", detail, parameter=parameter, column=name)
+        # Narrowed first, since a request may name thousands of columns.
+        alike = self._by_folded_name.get(_folded(name), self._by_name)
+        return self._by_name[find_name(name, alike, parameter)]
 
     @cached_property
     def _by_name(self) -> dict[str, ColumnProfile]:
@@ -62,8 +60,26 @@ class Profile(BaseModel, frozen=True):
     def _by_folded_name(self) -> dict[str, list[str]]:
         folded: dict[str, list[str]] = {}
         for name in self._by_name:
-            folded.setdefault(name.casefold(), []).append(name)
+            folded.setdefault(_folded(name), []).append(name)
         return folded
+
+
+def find_name(name: str, names: Collection[str], parameter: str | None = None) -> str:
+    """A column's name as the dataset spells it."""
+    if name in names:
+        return name
+    matches = [each for each in names if _folded(each) == _folded(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        detail = f"'{name}' could be any of the columns {quoted(matches)}; match the case."
+        raise InputError("ambiguous_column", detail, parameter=parameter, column=name)
+    detail = f"The dataset has no column '{name}'. {suggestion(name, names)}"
+    raise InputError("unknown_column", detail, parameter=parameter, column=name)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
 
 
 def column_type(arrow_type: pa.DataType) -> ColumnType:
@@ -72,21 +88,30 @@ def column_type(arrow_type: pa.DataType) -> ColumnType:
     return "date" if pa.types.is_temporal(arrow_type) else "category"
 
 
-def profile_column(name: str, values: pa.ChunkedArray) -> ColumnProfile:
+def profile_column(name: str, values: pa.ChunkedArray, role: Role | None = None) -> ColumnProfile:
     """Describe a typed column, in which every missing value is a null."""
     kind = column_type(values.type)
-    distinct = pc.count_distinct(values).as_py() if values.null_count < len(values) else 0
-    bounds = pc.min_max(values).as_py() if kind == "number" else {}
+    distinct, minimum, maximum = 0, None, None
+    empty = values.null_count == len(values)
+    if kind == "category" and not empty:
+        distinct = pc.count_distinct(values).as_py()
+    elif not empty:
+        # Sorting numbers is many times faster than hashing them.
+        present = (values.drop_null() if values.null_count else values).to_numpy()
+        ordered = np.sort(present if kind == "number" else present.view(np.int64))
+        distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+        if kind == "number":
+            minimum, maximum = float(ordered[0]), float(ordered[-1])
     # Text that never repeats names the rows; as a variable it could only fit them perfectly.
     names_rows = kind == "category" and distinct == len(values) > 2
     return ColumnProfile(
         name=name,
         type=kind,
-        role="label" if names_rows else "data",
+        role=role or ("label" if names_rows else "data"),
         missing=values.null_count,
         distinct=distinct,
-        minimum=bounds.get("min"),
-        maximum=bounds.get("max"),
+        minimum=minimum,
+        maximum=maximum,
     )
 
 
