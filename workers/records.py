@@ -45,10 +45,17 @@ class DatasetContent(BaseModel, frozen=True):
     original: str
     table: StoredTable
     notes: list[str]
+    # With `original`, these are enough to make the table again.
+    options: dict[str, Any] = {}  # of the upload
+    types: dict[str, str] = {}  # from here on by column, and from derivations
+    missing: dict[str, list[str]] = {}
+    kept_rows: str | None = None  # a table that marks the file's rows that are kept, unless all are
+    derived_from: str | None = None
 
     @property
     def blobs(self) -> list[str]:
-        return [self.original, self.table.parquet, self.table.profile]
+        table = self.table
+        return [self.original, table.parquet, table.profile, *filter(None, [self.kept_rows])]
 
 
 class Step(BaseModel, frozen=True):

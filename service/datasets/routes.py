@@ -5,14 +5,18 @@ from anyio import to_thread
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from engine.core.errors import InputError, suggestion
 from engine.core.profile import ColumnProfile
 from service.access import Owner
-from service.context import Context, Id
+from service.bodies import json_body, read_json
+from service.context import PRINTABLE, Context, Id
+from service.datasets.derivation import Derivation, derive
 from service.datasets.examples import EXAMPLE_PREFIX
 from service.datasets.ingest import ingest
 from service.datasets.receiving import UPLOAD_BODY, receive
 from service.errors import ApiError, found
 from service.paging import After, Limit, next_cursor
+from service.reading.options import ReadOptions
 from service.table_output import TABLE_FORMATS, TablePage, TableQuery, table_response
 from workers.blobs import Blobs
 from workers.records import DatasetRecord
@@ -21,12 +25,17 @@ from workers.tables import load_profile
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 
+class UploadOptions(ReadOptions):
+    name: str | None = Field(default=None, max_length=200, pattern=PRINTABLE)
+
+
 class Dataset(BaseModel):
     id: str
     name: str | None
     rows: int
     columns: list[ColumnProfile]
     notes: list[str] = Field(description="What was inferred when the file was read.")
+    derived_from: str | None
     created_at: datetime | None = Field(description="Null for bundled data.")
 
 
@@ -42,24 +51,56 @@ def _dataset(dataset_id: Id, service: Context, owner: Owner) -> DatasetRecord:
 Stored = Annotated[DatasetRecord, Depends(_dataset)]
 
 
-@router.post("", status_code=201, openapi_extra=UPLOAD_BODY)
+async def _refuse_unknown_options(request: Request) -> None:
+    """Before FastAPI does, which would not offer the nearest name."""
+    known = UploadOptions.model_fields
+    if name := next((name for name in request.query_params if name not in known), None):
+        detail = f"'{name}' is not an option here. {suggestion(name, known)}"
+        raise InputError("unknown_parameter", detail, parameter=f"/query/{name}")
+
+
+@router.post(
+    "", status_code=201, openapi_extra=UPLOAD_BODY, dependencies=[Depends(_refuse_unknown_options)]
+)
 async def upload_dataset(
     request: Request,
     response: Response,
     service: Context,
     owner: Owner,
-    name: Annotated[str | None, Query(max_length=200)] = None,
+    options: Annotated[UploadOptions, Query()],
 ) -> Dataset:
-    """Store a table. It never changes afterwards."""
+    """Store a table. It never changes afterwards.
+
+    CSV and other delimited text, xlsx, ods, Parquet, JSON and JSON Lines are read, gzipped or not.
+    The answer's `notes` say what was inferred, and each option overrides one inference.
+    """
     storage = service.storage
     with storage.blobs.files.scratch_file() as path:
         file_name = await receive(request, path, service.settings.max_upload_size)
 
         def store() -> Dataset:
-            content = ingest(storage.blobs, path, name or file_name)
+            content = ingest(
+                storage.blobs, path, options.name or file_name, options, service.settings
+            )
             return _describe(storage.datasets.add(owner, content), storage.blobs)
 
         dataset = await to_thread.run_sync(store, limiter=service.parsers)
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return dataset
+
+
+@router.post("/{dataset_id}/derive", status_code=201, openapi_extra=json_body(Derivation))
+async def derive_dataset(
+    request: Request, response: Response, parent: Stored, service: Context, owner: Owner
+) -> Dataset:
+    """A new dataset from the same file: columns retyped, codes made missing, or some rows kept."""
+    derivation, storage = await read_json(request, Derivation), service.storage
+
+    def store() -> Dataset:
+        content = derive(storage.blobs, parent, derivation, service.settings)
+        return _describe(storage.datasets.add(owner, content), storage.blobs)
+
+    dataset = await to_thread.run_sync(store, limiter=service.parsers)
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return dataset
 
@@ -99,5 +140,6 @@ def _describe(record: DatasetRecord, blobs: Blobs) -> Dataset:
         rows=profile.rows,
         columns=profile.columns,
         notes=record.content.notes,
+        derived_from=record.content.derived_from,
         created_at=datetime.fromtimestamp(record.created_at, UTC) if record.created_at else None,
     )

@@ -9,6 +9,7 @@ from engine.core.profile import Profile
 from service.errors import ApiError, found
 from service.jobs.views import step_of
 from service.reading import Cell, read_columns
+from service.settings import TableLimits
 from workers.chains import chain, load_columns, profile_of
 from workers.records import Fit, JobRecord, Step, StoredResult, StoredTable
 from workers.storage import Storage
@@ -26,8 +27,8 @@ class Source:
     fits: list[Fit] = field(default_factory=list)
 
 
-def inline_source(storage: Storage, columns: dict[str, list[Cell]]) -> Source:
-    reading = read_columns(columns)
+def inline_source(storage: Storage, columns: dict[str, list[Cell]], limits: TableLimits) -> Source:
+    reading = read_columns(columns, limits)
     return Source(
         profile=reading.profile,
         load=lambda names: Dataset.of(reading.table.select(names), reading.profile),

@@ -107,7 +107,7 @@ class Submission:
 
     def _source(self, request: PredictRequest, required: bool) -> Source:
         if request.data is not None:
-            return inline_source(self.service.storage, request.data)
+            return inline_source(self.service.storage, request.data, self.service.settings)
         if request.dataset is None and required:
             detail = "Give a 'dataset', or the columns themselves as 'data'."
             raise InputError("missing_parameter", detail, parameter="/dataset")

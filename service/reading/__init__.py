@@ -1,15 +1,31 @@
-"""From a file, or columns in a request, to a typed table."""
+"""From a file, or columns in a request, to a typed table.
+
+Every format becomes a `Grid` of cells (`formats`), whose columns are then typed (`typed`), cleared
+of totals (`totals`) and described.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
 
-from engine.core.errors import InputError
-from engine.core.profile import Profile, profile_table
+from engine.core.arrays import BoolVector
+from engine.core.errors import InputError, quoted
+from engine.core.profile import Profile, Stray, profile_column
+from service.reading.cells import Column, filled
+from service.reading.formats import Cell, grid_of_columns, read_grid
+from service.reading.grid import Grid, name_columns
+from service.reading.options import ReadOptions
+from service.reading.totals import mark_total_column, total_rows
+from service.reading.typed import Corrections, type_columns
+from service.settings import TableLimits
 
-Cell = bool | int | float | str | None
+__all__ = ["Cell", "Reading", "describe", "read_columns", "read_file", "reread_file"]
+
+INFERRED, USUAL_LIMITS = ReadOptions(), TableLimits()
+_MOST_REMARKS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,21 +33,79 @@ class Reading:
     table: pa.Table
     profile: Profile
     notes: list[str]
+    kept_rows: BoolVector | None  # which of the file's rows these are, unless all
 
 
-def read_file(path: Path) -> Reading:
-    options = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
+def read_file(
+    path: Path, options: ReadOptions = INFERRED, limits: TableLimits = USUAL_LIMITS
+) -> Reading:
+    return _read(read_grid(path, options, limits), options, limits)
+
+
+def read_columns(columns: dict[str, list[Cell]], limits: TableLimits) -> Reading:
     try:
-        table = pyarrow.csv.read_csv(path, convert_options=options)
-    except pa.ArrowInvalid as error:
-        raise InputError("unreadable_file", f"The file is not well-formed CSV: {error}") from None
-    return Reading(table, profile_table(table), [])
+        return _read(grid_of_columns(columns, limits), INFERRED, limits)
+    except InputError as error:
+        if error.parameter:
+            error.detail += " That is an option of POST /v1/datasets, so upload the data there."
+        error.parameter = "/data"
+        raise
 
 
-def read_columns(columns: dict[str, list[Cell]]) -> Reading:
-    try:
-        table = pa.table({name: pa.array(cells) for name, cells in columns.items()})
-    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
-        detail = f"The columns do not form a table: {error}"
-        raise InputError("unreadable_data", detail, parameter="/data") from None
-    return Reading(table, profile_table(table), [])
+def reread_file(
+    path: Path, options: ReadOptions, corrections: Corrections, limits: TableLimits
+) -> tuple[dict[str, Column], list[str]]:
+    """All rows, totals too, with the notes on the file's layout."""
+    grid = read_grid(path, options, limits)
+    name_columns(grid)
+    return type_columns(grid, options, corrections, limits), grid.notes
+
+
+def describe(columns: dict[str, Column], notes: list[str], kept: BoolVector | None) -> Reading:
+    """The table of the rows that are `kept`. `columns` is used up."""
+    values, profiles = {}, []
+    remarked: dict[str, list[str]] = {}
+    mask = None if kept is None else pa.array(kept)
+    for name in list(columns):
+        column = columns.pop(name) if mask is None else columns.pop(name).filter(mask)
+        profile = profile_column(name, column.values, column.role)
+        remarks = column.remarks
+        if column.strays is not None and (count := filled(column.strays)):
+            index = pc.index(column.strays.is_valid(), True).as_py()
+            stray = Stray(row=index + 1, text=column.strays[index].as_py()[:100])
+            profile = profile.model_copy(
+                update={"stray": stray, "missing": profile.missing - count}
+            )
+            remarks = [
+                f"'{stray.text}' in row {stray.row} is not a {profile.type}. No job can use the "
+                "column until that is corrected or declared missing.",
+                *remarks,
+            ]
+        if profile.role == "label":
+            remarks = [*remarks, "taken as row labels, and not analysed unless named."]
+        for remark in remarks:
+            remarked.setdefault(remark, []).append(name)
+        values[name] = column.values
+        profiles.append(profile)
+    remarks = [
+        f"Column{'s' * (len(names) > 1)} {quoted(names)}: {remark}"
+        for remark, names in remarked.items()
+    ]
+    table = pa.table(values)
+    whole = Profile(rows=table.num_rows, columns=profiles)
+    return Reading(table, whole, notes + remarks[:_MOST_REMARKS], kept)
+
+
+def _read(grid: Grid, options: ReadOptions, limits: TableLimits) -> Reading:
+    name_columns(grid)
+    count, kept = len(grid.columns[0]), None
+    columns = type_columns(grid, options, Corrections(), limits)
+    if options.totals != "keep":
+        if rows := total_rows(columns, grid, options.totals):
+            kept = np.ones(count, dtype=np.bool_)
+            kept[rows] = False
+            places = quoted(map(grid.place, rows)).replace("'", "")
+            grid.notes.append(f"Left out the totals in {places}; totals=keep would keep them.")
+        if name := mark_total_column(columns, bool(rows)):
+            grid.notes.append(f"Column '{name}': the total of others, not analysed unless named.")
+    return describe(columns, grid.notes, kept)

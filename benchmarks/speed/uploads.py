@@ -1,0 +1,91 @@
+"""Reading CSV, alone and through HTTP, beside pyarrow's own typed read on one thread."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from benchmarks.harness import Comparison, timed
+from service.reading import read_file
+from tests.support.api import Api, body
+
+_PEAK = """
+import pathlib, sys
+from service import cli
+cli.main()
+from service.reading import read_file
+from engine.examples import example_path
+def peak():
+    return int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+read_file(example_path("iris"))
+before = peak()
+read_file(pathlib.Path(sys.argv[1]))
+print(peak() - before)
+"""
+
+
+def observations(seed: int, rows: int = 1_160_000) -> pa.Table:
+    random = np.random.default_rng(seed)
+    columns = {f"x{at}": random.normal(size=rows).round(6) for at in range(6)}
+    return pa.table(
+        {
+            **columns,
+            "gappy": pa.array(random.normal(size=rows).round(6), mask=random.random(rows) < 0.05),
+            "count": random.integers(0, 1000, rows),
+            "group": pa.array(["alpha", "beta", "gamma"]).take(random.integers(0, 3, rows)),
+            "day": pa.array(random.integers(0, 20_000, rows, dtype=np.int32)).cast(pa.date32()),
+        }
+    )
+
+
+def matrix(seed: int, rows: int, columns: int) -> pa.Table:
+    values = np.random.default_rng(seed).random((columns, rows)).round(6)
+    return pa.table({f"x{at}": column for at, column in enumerate(values)})
+
+
+def measure(api: Api) -> Iterator[Comparison]:
+    shapes = {
+        "100 MB of observations": observations,
+        "a 2,000 x 2,000 matrix": partial(matrix, rows=2000, columns=2000),
+        "500 rows of 5,000 columns": partial(matrix, rows=500, columns=5000),
+        "100 rows of 20,000 columns": partial(matrix, rows=100, columns=20_000),
+    }
+    with TemporaryDirectory() as directory:
+        path = Path(directory) / "table.csv"
+        for work, make in shapes.items():
+            yield from _compare(api, work, [make(seed) for seed in range(3)], path)
+
+
+def _compare(api: Api, work: str, tables: list[pa.Table], path: Path) -> Iterator[Comparison]:
+    uploads = []
+    for table in tables:  # each once, since the service does not store the same bytes twice
+        pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
+        with path.open("rb") as file:
+            blocks = iter(partial(file.read, 2**20), b"")
+            uploads.append(timed(partial(api.post, "/v1/datasets", content=blocks), 1))
+    one_thread = pyarrow.csv.ReadOptions(use_threads=False)
+    peer_seconds, expected = timed(lambda: pyarrow.csv.read_csv(path, one_thread))
+    seconds, reading = timed(lambda: read_file(path))
+    beside = partial(Comparison, peer="pyarrow", peer_seconds=peer_seconds, target=0.5)
+    yield beside(
+        work=f"{work}, the reader ({_peak_memory(path) / path.stat().st_size:.1f}x in memory)",
+        seconds=seconds,
+        agrees=reading.table.equals(expected),
+    )
+    stored = body(uploads[-1][1], 201)
+    yield beside(
+        work=f"{work}, sent by HTTP and stored",
+        seconds=min(each for each, _ in uploads),
+        agrees=stored["columns"] == reading.profile.model_dump()["columns"],
+    )
+
+
+def _peak_memory(path: Path) -> int:
+    """In a process of its own, with the command's choice of allocator. Linux only."""
+    return int(subprocess.check_output([sys.executable, "-c", _PEAK, path]))

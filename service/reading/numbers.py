@@ -1,0 +1,125 @@
+"""Text as numbers."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.core.arrays import BoolVector
+from service.reading.cells import Column, Doubt, filled, marked, matching, only, rewrite
+from service.reading.options import DecimalMark
+from service.reading.spellings import CURRENCIES, DECORATED, EITHER_WAY, NUMBER, plain_number
+
+_EXACT_IN_FLOATS = 2.0**53
+_PROVES_POINT = re.compile(r"[+-]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+)")
+
+
+def stored_numbers(values: pa.ChunkedArray, source: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Floats as they are kept: null for NaN, and as integers if all are whole.
+
+    Integers too large for floats are taken from `source`, which the floats were cast from.
+    """
+    floats = values.to_numpy()
+    absent = np.isnan(floats)
+    if np.count_nonzero(absent) > values.null_count:
+        values = only(values, ~absent)
+    present = floats[~absent] if values.null_count else floats
+    if not (len(present) and present[0].is_integer() and (present == np.rint(present)).all()):
+        return values
+    if np.abs(present).max() >= _EXACT_IN_FLOATS:
+        with suppress(pa.ArrowInvalid):
+            return values if pa.types.is_floating(source.type) else source.cast(pa.int64())
+        return values
+    return values if np.signbit(present[present == 0]).any() else values.cast(pa.int64())
+
+
+def read_plain(text: pa.ChunkedArray, decimal: DecimalMark | None) -> Column | None:
+    """The usual case, at Arrow's speed. None if any cell needs a closer look."""
+    try:
+        values = stored_numbers(text.cast(pa.float64()), text)
+    except pa.ArrowInvalid:
+        return None
+    if decimal != "," and any(_PROVES_POINT.fullmatch(cell or "") for cell in text[:4].to_pylist()):
+        return Column(values=values, decimal=".")
+    if decimal == "." or not (points := marked(pc.match_substring(text, ".")).sum()):
+        return Column(values=values)
+    if decimal or matching(text, EITHER_WAY).sum() == points:
+        return None
+    return Column(values=values, decimal=".")
+
+
+def read_numbers(text: pa.ChunkedArray, decimal: DecimalMark | None) -> tuple[Column, Doubt | None]:
+    """Numbers however they are spelled. What is null in `text` is missing, the rest stray."""
+    remarks: list[str] = []
+    plain = rewrite(text, DECORATED, plain_number)
+    fits = {mark: matching(plain, pattern) for mark, pattern in NUMBER.items()}
+    points, commas = (fits["."] & ~fits[","]).sum(), (fits[","] & ~fits["."]).sum()
+    proven: DecimalMark | None = "," if commas > points else "." if points else None
+    mark = decimal or proven
+    doubt = None if mark else _doubt(text, plain)
+    valid = fits[mark or "."]
+    if plain is not text:
+        valid, remarks = _in_one_unit(text, valid)
+
+    digits = only(plain, valid)
+    grouping = "." if mark == "," else ","
+    if matching(digits, f"[{grouping} ']").any():
+        remarks.append("thousands separators were removed.")
+        for separator in (grouping, " ", "'"):
+            digits = pc.replace_substring(digits, separator, "")
+    if mark == ",":
+        remarks += ["a comma is the decimal mark."] * bool(commas or decimal)
+        digits = pc.replace_substring(digits, ",", ".")
+    column = Column(
+        values=stored_numbers(digits.cast(pa.float64()), digits),
+        strays=only(text, ~valid) if valid.sum() < filled(text) else None,
+        remarks=remarks,
+        decimal=proven,
+    )
+    return column, doubt
+
+
+def are_codes(text: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
+    """Whether digits would be lost: leading zeros, or more than an integer holds."""
+    if pa.types.is_integer(values.type):
+        zeros_first = np.count_nonzero(marked(pc.starts_with(text, "0")))
+        if zeros_first <= np.count_nonzero(values.to_numpy() == 0):
+            return False
+        return bool(matching(text, r"^0\d+$").any())
+    first = text[0].as_py() or ""
+    if "." in first or "," in first:
+        return False
+    return bool(
+        np.nanmax(np.abs(values.to_numpy()), initial=0) >= _EXACT_IN_FLOATS
+        and matching(text, r"^\d{16,}$").sum() == filled(text)
+    )
+
+
+def _doubt(text: pa.ChunkedArray, plain: pa.ChunkedArray) -> Doubt | None:
+    if not (open_cells := matching(plain, EITHER_WAY.replace("$", "(?:e-2)?$"))).any():
+        return None
+    index = int(open_cells.argmax())
+    remedy = "Set decimal=point or decimal=comma to say which is the decimal mark."
+    return Doubt("decimal", index, text[index].as_py(), remedy)
+
+
+def _in_one_unit(text: pa.ChunkedArray, valid: BoolVector) -> tuple[BoolVector, list[str]]:
+    """Among percentages a bare 15 may be 15% or 1,500%, and $5 is not €5: the rarer is stray."""
+    remarks = []
+    percentages = valid & matching(text, "[%\uff05]")
+    if percentages.any():
+        others = valid & ~percentages & matching(text, "[1-9]")
+        if others.sum() > percentages.sum():
+            valid = valid & ~percentages
+        else:
+            valid = valid & ~others
+            remarks.append("percentages were read as fractions, so 12% is 0.12.")
+    if (priced := valid & matching(text, f"[{CURRENCIES}]")).any():
+        commonest = max((marked(pc.match_substring(text, sign)) for sign in CURRENCIES), key=np.sum)
+        valid = valid & (commonest | ~priced)
+        remarks.append("currency signs were removed.")
+    if (valid & matching(text, r"\(")).any():
+        remarks.append("numbers in brackets were read as negative.")
+    return valid, remarks

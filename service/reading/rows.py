@@ -1,0 +1,119 @@
+"""Lines of unequal length, made into a rectangle or refused."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, TextIO
+
+from engine.core.errors import InputError
+from service.reading.dialect import Dialect
+from service.reading.refusals import option_needed
+from service.reading.spellings import SPACES, kind_of
+
+Triangle = Literal["lower", "upper"]
+_FOOTNOTE = re.compile(r"\s*([#*†©]+\s|```|(sources?|notes?)\s*:|\(\d+ rows?\))", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    width: int
+    triangle: Triangle | None = None
+    labelled: bool = False  # an upper triangle's rows begin with a label
+    pad: bool = False
+
+
+def triangle_of(lengths: list[int]) -> Triangle | None:
+    """The triangle of a matrix that rows of these lengths could be, or begin."""
+    steps = {b - a for a, b in pairwise(lengths)}
+    if len(lengths) > 2 and steps == {1} and lengths[0] <= 2:
+        return "lower"
+    return "upper" if len(lengths) > 2 and steps == {-1} else None
+
+
+def is_blank(cells: list[str]) -> bool:
+    return not any(cell.strip(SPACES) for cell in cells)
+
+
+def is_comment(cells: list[str]) -> bool:
+    return (cells[0] + " ").lstrip().startswith(("# ", "##", "```"))
+
+
+def is_footnote(cell: str, after_gap: bool) -> bool:
+    """Whether text that stands alone below a table is a remark, and not a row's label."""
+    prose = after_gap and kind_of(cell) == "word" and " " in cell.strip()
+    return prose or bool(_FOOTNOTE.match(cell))
+
+
+def even_rows(
+    source: TextIO, dialect: Dialect, shape: Shape, first_line: int, left_out: list[int]
+) -> Iterator[tuple[int, str]]:
+    """Each record with its line's number, at full width. Remarks go to `left_out` instead."""
+    separator = dialect.separator
+    after_gap = False
+    unless_last: InputError | None = None
+    for line, cells, text in _records(source, dialect, first_line):
+        lacking = shape.width - len(cells)
+        if is_blank(cells):
+            after_gap = True
+            yield line, separator * (shape.width - 1)
+            continue
+        if lacking and is_comment(cells):
+            left_out.append(line)
+            continue
+        if lacking < 0 and is_blank(cells[shape.width :]):
+            text = text.rsplit(separator, -lacking)[0]
+        elif lacking > 0 and shape.triangle == "upper":
+            label = text.rsplit(separator, len(cells) - 1)[0] if shape.labelled else ""
+            text = label + separator * lacking + text[len(label) :]
+        elif lacking > 0 and (shape.triangle or shape.pad):
+            text += separator * lacking
+        elif lacking:
+            unless_last = unless_last or _ragged(line, len(cells), shape.width)
+            has_values = separator != " " and any(kind_of(cell) == "number" for cell in cells[1:])
+            if not is_footnote(" ".join(cells), (after_gap or bool(left_out)) and not has_values):
+                raise unless_last
+            left_out.append(line)
+            continue
+        if unless_last:
+            raise unless_last
+        after_gap = False
+        yield line, text
+
+
+def _records(
+    source: TextIO, dialect: Dialect, first_line: int
+) -> Iterator[tuple[int, list[str], str]]:
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in source:
+            taken.append(line)
+            yield line
+
+    for position, cells in dialect.records(lines()):
+        line = first_line + position - 1
+        if len(taken) > 1:
+            _check_quotes(taken, dialect, line)
+        yield line, cells, "".join(taken).removesuffix("\n")
+        taken.clear()
+
+
+def _check_quotes(lines: list[str], dialect: Dialect, line: int) -> None:
+    """A quote that is never closed would swallow the rows below it."""
+    try:
+        list(dialect.records(lines, strict=True))
+    except csv.Error:
+        detail = f"A quote in line {line} is not closed. Close it, or set quote=none."
+        raise option_needed("unclosed_quote", detail, "quote") from None
+
+
+def _ragged(line: int, count: int, width: int) -> InputError:
+    remedy = (
+        "Fill it, or set short_rows=pad if the last cells are missing."
+        if count < width
+        else "Put quotes round cells that hold the separator, or set 'separator' or 'header'."
+    )
+    detail = f"Line {line} has {count} cell{'s' * (count != 1)} where the table has {width}."
+    return InputError("ragged_line", f"{detail} {remedy}")

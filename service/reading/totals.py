@@ -1,0 +1,146 @@
+"""Rows and columns that only add up the others."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice, pairwise
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.core.arrays import Vector
+from engine.core.profile import column_type
+from service.reading.cells import Column, matching
+from service.reading.grid import Grid
+from service.reading.refusals import option_needed
+
+_SURELY = (
+    r"(grand |sub-? ?|row |col(umn)? )?(totals?|sums?)|totaa?l(e|es|t|i)?|(gesamt)?summe|"
+    r"(ins)?gesamt|somme|suma|soma|razem|celkem|итого|всего|[合总總][计計]|합계|[Σ∑]"
+)
+_NAMED = rf"(?i)^({_SURELY}) ?[:.]?$"
+_MAYBE = rf"(?i)^({_SURELY}|all|overall|margin|total\b.*|.*\btotals?) ?[:.]?$"
+_ROUNDING = 0.02  # printed parts need not add up to their printed total
+_COLUMNS_SEARCHED = 3
+
+
+def total_rows(columns: dict[str, Column], grid: Grid, policy: Literal["drop"] | None) -> list[int]:
+    """Rows named as totals that add up, or a last row that adds up too well for chance."""
+    texts = list(_texts(columns))
+    count = len(next(iter(columns.values())).values)
+    if count < 3:
+        return []
+    named = np.flatnonzero(np.any([matching(text, _MAYBE) for text in texts], axis=0)).tolist()
+    if named and len(named) <= count / 2:
+        if _add_up(columns, named):
+            return named
+        if _add_up(columns, [count - 1]) and named[-1] == count - 1:
+            return [count - 1]
+        surely = np.flatnonzero(np.any([matching(text, _NAMED) for text in texts], axis=0)).tolist()
+        if policy == "drop":
+            return surely or named
+        if surely == [count - 1] and next(_numbers(columns), None) is not None:
+            raise option_needed(
+                "ambiguous_total",
+                f"The name in {grid.place(count - 1)} says that it is a total, but it is not the "
+                "sum of the rows above. Set totals=drop to leave it out, or totals=keep.",
+                "totals",
+                row=count,
+            )
+    return [count - 1] if _last_is_exact_sum(columns) else []
+
+
+def mark_total_column(columns: dict[str, Column], has_total_row: bool) -> str | None:
+    """Give the role `total` to a first or last number column that sums the others."""
+    names = [name for name, column in columns.items() if _is_measure(column)]
+    if len(names) < 3:
+        return None
+    named = matching(pa.chunked_array([[names[-1], names[0]]]), _MAYBE)
+    # Among observations, an unnamed sum is as likely to be the response.
+    is_table = has_total_row or _is_table_of_counts(columns, names)
+    for total, is_named in zip((names[-1], names[0]), named, strict=True):
+        if is_named or (is_table and total == names[-1]):
+            parts = [name for name in names if name != total]
+            if _sums_across(columns, parts, total, _ROUNDING if is_named else 1e-9, is_named):
+                columns[total] = replace(columns[total], role="total")
+                return total
+    return None
+
+
+def _is_measure(column: Column) -> bool:
+    return column_type(column.values.type) == "number" and column.role != "label"
+
+
+def _vector(column: Column) -> Vector:
+    return np.asarray(column.values.to_numpy(), dtype=np.float64)
+
+
+def _numbers(columns: dict[str, Column]) -> Iterator[Vector]:
+    return map(_vector, filter(_is_measure, columns.values()))
+
+
+def _texts(columns: dict[str, Column]) -> Iterator[pa.ChunkedArray]:
+    for column in islice(columns.values(), _COLUMNS_SEARCHED):
+        if pa.types.is_string(column.values.type):
+            yield column.values
+        elif column.strays is not None:
+            yield column.strays
+
+
+@np.errstate(all="ignore")
+def _close(total: Vector | float, parts: Vector | float, tolerance: float) -> np.bool_:
+    return np.all(np.abs(total - parts) <= tolerance * np.abs(total))
+
+
+@np.errstate(all="ignore")
+def _add_up(columns: dict[str, Column], rows: list[int]) -> bool:
+    """Whether, in some column, each of these rows sums all data or the run above it."""
+    for values in islice(_numbers(columns), 50):
+        totals = values[rows]
+        parts = np.nan_to_num(values)
+        parts[rows] = 0
+        running = np.cumsum(parts)
+        runs = [end - start for start, end in pairwise([0, *running[rows]])]
+        if totals.any() and all(
+            _close(total, run, _ROUNDING) or _close(total, running[-1], _ROUNDING)
+            for total, run in zip(totals, runs, strict=True)
+        ):
+            return True
+    return False
+
+
+@np.errstate(all="ignore")
+def _last_is_exact_sum(columns: dict[str, Column]) -> bool:
+    evidence, proper_sums = 1.0, 0
+    for values in _numbers(columns):
+        if not _close(values[-1], np.nansum(values[:-1]), 1e-9):
+            return False
+        if np.count_nonzero(np.nan_to_num(values[:-1])) > 1:
+            proper_sums += 1
+            evidence *= max(abs(values[-1]), 1) if values[-1].is_integer() else 100
+    return proper_sums > 1 and evidence > 1000
+
+
+def _is_table_of_counts(columns: dict[str, Column], names: list[str]) -> bool:
+    return (
+        len(names) == len(columns) - 1
+        and names[0] != (first := next(iter(columns)))
+        and pc.count_distinct(labels := columns[first].values).as_py() == len(labels) > 2
+        and all(pa.types.is_integer(columns[name].values.type) for name in names)
+    )
+
+
+@np.errstate(all="ignore")
+def _sums_across(
+    columns: dict[str, Column], parts: list[str], total: str, tolerance: float, any_run: bool
+) -> bool:
+    """With `any_run`, the last two or more of the parts will do."""
+    totals = np.nan_to_num(_vector(columns[total]))
+    running = np.zeros_like(totals)
+    for count, name in enumerate(reversed(parts), 1):
+        running += np.nan_to_num(_vector(columns[name]))
+        complete = count == len(parts) or (any_run and count > 1)
+        if complete and totals.any() and _close(totals, running, tolerance):
+            return True
+    return False

@@ -1,0 +1,125 @@
+"""A grid's columns typed together, so that one can settle what another leaves open."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.core.profile import find_name
+from service.reading.cells import Column, Doubt, filled
+from service.reading.column_types import Rules, type_column
+from service.reading.grid import Grid
+from service.reading.options import DeclaredType, ReadOptions
+from service.reading.refusals import long_cell, option_needed
+from service.settings import TableLimits
+
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|index|row ?(names?)?|#|no\.)|.*[a-z]I[Dd]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corrections:
+    """By the columns' exact names."""
+
+    types: Mapping[str, DeclaredType] = field(default_factory=dict)
+    missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+def type_columns(
+    grid: Grid, options: ReadOptions, corrections: Corrections, limits: TableLimits
+) -> dict[str, Column]:
+    types: dict[str, Any] = {}
+    for name, _, declared in (entry.rpartition(":") for entry in options.types):
+        types[find_name(name, grid.names, "/query/types")] = declared
+    types |= corrections.types
+    if any(len(name) > limits.max_cell_length for name in grid.names):
+        raise long_cell("the header", limits)
+
+    usual = Rules(missing=options.missing, decimal=options.decimal, date_order=options.date_order)
+    columns: dict[str, Any] = {}
+    doubtful = {}
+    grid.columns.reverse()
+    for position, name in enumerate(grid.names):
+        cells, rules = grid.columns.pop(), usual
+        if name in types or name in corrections.missing:
+            missing = [*options.missing, *corrections.missing.get(name, ())]
+            rules = replace(usual, type=types.get(name), missing=missing)
+        column = type_column(cells, rules)
+        if not rules.type and _names_rows(position, cells, column, grid):
+            if isinstance(column, Doubt) or column.strays is not None or _is_fractional(column):
+                column = type_column(cells, replace(rules, type="label"))
+            else:
+                column = replace(column, role="label")
+        if isinstance(column, Doubt):
+            doubtful[name] = cells, rules
+        columns[name] = column
+
+    habits = _habits([each for each in columns.values() if isinstance(each, Column)])
+    for name, (cells, rules) in doubtful.items():
+        columns[name] = _settled(name, columns[name], cells, rules, habits, grid)
+    for column in columns.values():
+        _check_lengths(column, grid, limits)
+    return columns
+
+
+def _is_fractional(column: Column) -> bool:
+    return pa.types.is_floating(column.values.type)
+
+
+def _names_rows(position: int, cells: pa.ChunkedArray, column: Column | Doubt, grid: Grid) -> bool:
+    if position in grid.labels:
+        return True
+    if isinstance(column, Doubt):
+        return False
+    if column.strays is not None:
+        # A matrix whose labels are partly numbers.
+        return (
+            position == 0 and len(cells) < len(grid.names) and cells.to_pylist() == grid.names[1:]
+        )
+    return bool(
+        len(grid.names) > 1
+        and _IDENTIFIER.fullmatch(grid.names[position])
+        and not _is_fractional(column)
+        and pc.count_distinct(column.values).as_py() == filled(column.values) > 1
+    )
+
+
+def _habits(columns: list[Column]) -> dict[str, Any]:
+    """What the columns that leave no doubt agree on."""
+    proven = {
+        option: {getattr(column, option) for column in columns} - {None}
+        for option in ("decimal", "date_order")
+    }
+    return {option: values.pop() for option, values in proven.items() if len(values) == 1}
+
+
+def _settled(
+    name: str,
+    doubt: Doubt,
+    cells: pa.ChunkedArray,
+    rules: Rules,
+    habits: dict[str, Any],
+    grid: Grid,
+) -> Column:
+    habit = habits.get(doubt.option)
+    if doubt.option == "decimal" and "." in doubt.cell and grid.points_are_decimal:
+        # A column of "1,2" may list choices, which is too little to make 1.234 a thousand.
+        habit = None if habit == "," else "."
+    if habit is None:
+        place = grid.place(doubt.index)
+        detail = f"'{doubt.cell}' in {place}, column '{name}', can be read in two ways."
+        code = "ambiguous_number" if doubt.option == "decimal" else "ambiguous_date"
+        raise option_needed(code, f"{detail} {doubt.remedy}", doubt.option, name, doubt.index + 1)
+    column = type_column(cells, replace(rules, **{doubt.option: habit}))
+    assert isinstance(column, Column)
+    return column
+
+
+def _check_lengths(column: Column, grid: Grid, limits: TableLimits) -> None:
+    text = column.values if pa.types.is_string(column.values.type) else column.strays
+    if text is not None and text.nbytes > limits.max_cell_length:
+        index = pc.index(pc.greater(pc.utf8_length(text), limits.max_cell_length), True).as_py()
+        if index >= 0:
+            raise long_cell(grid.place(index), limits)

@@ -1,0 +1,182 @@
+import gzip
+
+import pytest
+
+from engine.examples import CREDITS, example_path
+from tests.support.reading import cells, read, refusal, roles
+
+CLEAN = "city,size,rate\nSão Paulo,12,1.5\nMálaga,7,-2.25\nZürich,30,0.125\n"
+TABLE = {
+    "city": ["São Paulo", "Málaga", "Zürich"],
+    "size": [12, 7, 30],
+    "rate": [1.5, -2.25, 0.125],
+}
+HEADER, ROWS = CLEAN.split("\n", 1)
+
+SAVED = {
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 without a bom": CLEAN.encode("utf-16-le"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "decomposed accents": CLEAN.replace("ü", "u\u0308"),
+    "no-break space": CLEAN.replace(" ", "\u00a0"),
+    "nul padding": CLEAN.replace("Málaga", "Málaga\0"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "pipes": CLEAN.replace(",", "|"),
+    "spaces round cells": CLEAN.replace(",", " , "),
+    "aligned": ' city   size  rate\n"São Paulo"  12   1.5\n Málaga\t 7 -2.25 \nZürich 30 0.125\n',
+    "declared separator": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title": "Cities of note\n" + CLEAN,
+    "padded title": "Cities,,\n,,\n" + CLEAN,
+    "title with commas": "Cities, towns, villages\n\n" + CLEAN,
+    "details above": "Exported,2020-01-05\nRows,3\n\n" + CLEAN,
+    "comments": f"# Source: a, b\n# Year: 2020\n{HEADER}\n# checked\n{ROWS}",
+    "group names above": "Place,Values,\n" + CLEAN,
+    "units": f"{HEADER}\n,km2,%\n{ROWS}",
+    "gap below the header": f"{HEADER}\n\n{ROWS}",
+    "empty rows": CLEAN.replace("\nZ", "\n\n  \n,,\nZ") + ",,\n\n",
+    "empty columns": "".join(f",{line},\n" for line in CLEAN.splitlines()),
+    "separator after each row": HEADER + "\n" + ROWS.replace("\n", ",\n"),
+    "separator after one row": CLEAN.replace("1.5", "1.5,,"),
+    "separator after the header": f"{HEADER},\n{ROWS}",
+    "footer": CLEAN + "\nCounted in May, by hand\n",
+    "padded footer": CLEAN + "Source: the census,,\n",
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "totals": CLEAN + "Total,49,-0.625\n",
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_table_reads_alike_however_it_was_saved(way):
+    assert cells(SAVED[way]) == TABLE
+
+
+def test_notes_say_what_was_inferred():
+    assert read(CLEAN).notes == [
+        "Column 'city': taken as row labels, and not analysed unless named."
+    ]
+    notes = " ".join(
+        read(("Cities\n" + SAVED["semicolons and decimal commas"]).encode("cp1252")).notes
+    )
+    for inference in ("1252", "'São'", "semicolon", "line 1 above", "decimal mark"):
+        assert inference in notes
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1251", "Москва"), ("cp1250", "Plzeň město"), ("gbk", "北京 上海")]
+)
+def test_code_pages_are_found_by_a_word_late_in_the_file(encoding, word):
+    content = "city,size\n" + "Rome,1\n" * 20_000 + f"{word},2\n"
+    assert cells(content.encode(encoding))["city"][-1] == word
+
+
+def test_bytes_of_another_encoding_are_refused_with_their_line():
+    error = refusal(read, b"a,b\n1,2\ncaf\xe9,3\n", encoding="utf-8")
+    assert (error.code, error.detail[:6]) == ("wrong_encoding", "Line 3")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("1.5\n2\n-3\n", {"column1": [1.5, 2, -3]}),
+        ("7\n", {"column1": [7]}),
+        ("x\n1\n\n3\n\n", {"x": [1, None, 3]}),
+        ("x\nNA\n1\n3\n", {"x": [None, 1, 3]}),
+        ("x\n1,5\n2,25\n3,5\n", {"x": [1.5, 2.25, 3.5]}),
+        ("body mass, kg\n1.5\n2\n", {"body mass, kg": [1.5, 2]}),
+        ("city\nNew York\nSan Jose\nRome\n", {"city": ["New York", "San Jose", "Rome"]}),
+        ("Stamps of Mexico\n\nmm\n1\n2\n3\n", {"mm": [1, 2, 3]}),
+        ("1,2\n3,4\n", {"column1": [1, 3], "column2": [2, 4]}),
+        ("5.1,setosa\n4.9,setosa\n", {"column1": [5.1, 4.9], "column2": ["setosa", "setosa"]}),
+        ("0,1\n0.5,0.25\n1.5,2\n", {"0": [0.5, 1.5], "1": [0.25, 2]}),
+        ("land,2019,2020\nA,5,3\nB,7,8\n", {"land": ["A", "B"], "2019": [5, 7], "2020": [3, 8]}),
+        ("# x y\n1 2\n3 4\n", {"x": [1, 3], "y": [2, 4]}),
+        ("#,x\n1,5\n2,6\n", {"#": [1, 2], "x": [5, 6]}),
+        ("tint,x\n#ff0,5\n#1 red,6\n", {"tint": ["#ff0", "#1 red"], "x": [5, 6]}),
+        ("a,b\nx,y\nu,v\n", {"a": ["x", "u"], "b": ["y", "v"]}),
+        ("a,,c\nx,y,z\nu,v,w\n", {"a": ["x", "u"], "column2": ["y", "v"], "c": ["z", "w"]}),
+        ("a,b\nx,\ny,1\nz,2\n", {"a": ["x", "y", "z"], "b": [None, 1, 2]}),
+        ("a,b\n1,\n2,\n", {"a": [1, 2], "b": [None, None]}),
+        ("How,how,how\n1,2,3\n", {"How": [1], "how": [2], "how_2": [3]}),
+        ('a, b\n1, "x, y"\n2, z\n', {"a": [1, 2], "b": ["x, y", "z"]}),
+        ('"a\nb",c\n1,"x\ny"\n2,5" disk\n', {"a b": [1, 2], "c": ["x\ny", '5" disk']}),
+        ("a,b\n't Hooft,1\nJones',2\n", {"a": ["'t Hooft", "Jones'"], "b": [1, 2]}),
+    ],
+)
+def test_headers_and_single_columns(content, expected):
+    assert cells(content) == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",x,y\n0,5,1\n1,7,1\n",
+        "Unnamed: 0,x,y\n0,5,1\n1,7,1\n",
+        '"","x","y"\n"1",5,1\n"2",7,1\n',
+        '"x" "y"\n"1" 5 1\n"2" 7 1\n',
+        "x\ty\nAnn\t5\t1\nBob\t7\t1\n",
+    ],
+)
+def test_an_index_or_row_names_are_labels(content):
+    reading = read(content)
+    assert roles(reading) == {"label": "label", "x": "data", "y": "data"}
+    assert reading.table["x"].to_pylist() == [5, 7]
+
+
+def test_r_quotes_text_so_its_bare_na_is_missing():
+    content = '"land" "x"\n"NA" 1\nNA 2\n"a \\"b\\"" NA\n'
+    assert cells(content) == {"land": ["NA", None, 'a "b"'], "x": [1, 2, None]}
+
+
+@pytest.mark.parametrize(
+    ("content", "code", "words"),
+    [
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "ragged_line", "Line 3 has 2 cells"),
+        ("a,b,c\n1,2,3\n4,5,6\n7,8", "ragged_line", "Line 4 has 2 cells"),
+        ('Title\n\na,b\n1,"x\ny"\n2,z\n3,1,5\n4,w\n', "ragged_line", "Line 7 has 3 cells"),
+        ("a,b\n" + "1,2\n" * 500 + "1,2,3\n1,2\n", "ragged_line", "Line 502"),
+        ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "unclosed_quote", "line 3"),
+        ("dose,10,20,50\nA,7,3,9\nB,5,4,1\n", "ambiguous_header", "header=1"),
+        ("", "no_rows", "no rows"),
+        ("a,b\n", "no_rows", "no rows"),
+        ("\n,,\n", "no_rows", "no rows"),
+        ("%PDF-1.4\n", "unsupported_format", "PDF"),
+        (bytes(range(32)) * 9, "unsupported_format", "not text"),
+        (gzip.compress(CLEAN.encode())[:-9], "unreadable_file", "cut short"),
+    ],
+    ids=lambda value: value[:16] if isinstance(value, str) else "bytes",
+)
+def test_refusals_name_the_line_and_the_cause(content, code, words):
+    error = refusal(read, content)
+    assert error.code == code
+    assert words in error.detail
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("a:b\n1:2\n", {"separator": ":"}, {"a": [1], "b": [2]}),
+        ("1,5\n2,5\n", {"separator": "none"}, {"column1": [1.5, 2.5]}),
+        ("5,3\n1,2\n", {"header": 1}, {"5": [1], "3": [2]}),
+        ("a,b\nc,d\n", {"header": 0}, {"column1": ["a", "c"], "column2": ["b", "d"]}),
+        ("p,q\na,b\nx,y\n1,2\n", {"header": 2, "first_line": 4}, {"a": [1], "b": [2]}),
+        ("a,b\n1\n2,3\n", {"short_rows": "pad"}, {"a": [1, 2], "b": [None, 3]}),
+        ('a,b\n"x,1\ny,2\n', {"quote": "none"}, {"a": ['"x', "y"], "b": [1, 2]}),
+        ("a,b\nx,1\n* y,\n", {"footer": "keep"}, {"a": ["x", "* y"], "b": [1, None]}),
+        ("é\n1\n".encode("mac-roman"), {"encoding": "mac-roman"}, {"é": [1]}),
+    ],
+)
+def test_options_override_what_would_be_inferred(content, options, expected):
+    assert cells(content, **options) == expected
+
+
+@pytest.mark.parametrize("name", CREDITS)
+def test_bundled_data_loses_no_row_or_column(name):
+    lines = example_path(name).read_text().splitlines()
+    reading = read("\n".join(lines))
+    assert reading.profile.rows == len(lines) - 1
+    assert not any(each.stray or each.role == "total" for each in reading.profile.columns)
