@@ -8,7 +8,6 @@ import anyio
 from fastapi import APIRouter, FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
@@ -25,12 +24,14 @@ from service.jobs.webhooks import deliver_webhooks
 from service.middleware import guarded, recorded
 from service.openapi import describe
 from service.settings import Settings
+from service.workbench.pages import add_workbench
 from workers.backend import open_backend, start_reaper
 from workers.periodic import Periodic
 from workers.storage import Storage
 
 
-def create_app(settings: Settings, local_workers: int) -> FastAPI:
+def create_app(settings: Settings, local_workers: int, brief: bool = False) -> FastAPI:
+    """A `brief` service lives for one command, and so loads only the method that it runs."""
     app = FastAPIOffline(
         title="Partita",
         version=engine.__version__,
@@ -38,14 +39,14 @@ def create_app(settings: Settings, local_workers: int) -> FastAPI:
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         generate_unique_id_function=lambda route: route.name,
-        lifespan=partial(_running, settings, local_workers),
+        lifespan=partial(_running, settings, local_workers, brief),
     )
     api = APIRouter(prefix="/v1", dependencies=[require_owner])
     for module in (jobs, datasets, methods, links):
         api.include_router(module.router)
     app.include_router(api)
     app.include_router(operations.router)
-    app.add_api_route("/", _to_docs, include_in_schema=False)
+    add_workbench(app)
     app.openapi = partial(describe, app)  # type: ignore[method-assign]
 
     # These two have handlers of their own to replace; `guarded` answers for all the rest.
@@ -65,19 +66,15 @@ def create_app(settings: Settings, local_workers: int) -> FastAPI:
     return app
 
 
-async def _to_docs() -> RedirectResponse:
-    return RedirectResponse("docs")
-
-
 @asynccontextmanager
 async def _running(
-    settings: Settings, local_workers: int, app: FastAPI
+    settings: Settings, local_workers: int, brief: bool, app: FastAPI
 ) -> AsyncIterator[dict[str, Service]]:
     storage = Storage(settings)
     storage.database.migrate()
     with ExitStack() as closing:
         closing.callback(storage.database.engine.dispose)
-        backend = open_backend(storage, local_workers)
+        backend = open_backend(storage, local_workers, warm=not brief)
         closing.callback(backend.close)
         install_examples(storage)
         closing.callback(start_reaper(storage, backend).stop)

@@ -16,6 +16,9 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 DataDir = Annotated[
     Path | None, typer.Option(help="Where data is kept.", show_default="partita-data")
 ]
+Url = Annotated[
+    str | None, typer.Option(help="A running service to use. Its key is PARTITA_API_KEY.")
+]
 Workers = Annotated[
     int | None, typer.Option(min=1, help="Worker processes.", show_default="one per core")
 ]
@@ -30,6 +33,49 @@ def main() -> None:
         os.environ[f"{library}_NUM_THREADS"] = "1"
     # Arrow's own allocator reserves a gigabyte up front, which would count against the memory cap.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Before and after a server's own handler, the signal should still end the process cleanly.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+
+
+@app.command()
+def run(
+    method: str,
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FILE NAME=VALUE...", help="FILE may be an id like example:stamps."),
+    ] = None,
+    url: Url = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result object.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="A directory for the tables and the report.")
+    ] = None,
+    seed: int = 0,
+    read: Annotated[list[str] | None, typer.Option(help="How to read FILE, as in sheet=2.")] = None,
+    each_column: Annotated[str | None, typer.Option(help="Once for each of a,b,c or *.")] = None,
+    each_group: Annotated[str | None, typer.Option(help="Once for each value of a column.")] = None,
+    workers: Workers = None,
+) -> None:
+    """Run one analysis."""
+    from service.terminal.commands import present, reporting_errors, run_analysis
+    from service.terminal.connection import connect
+
+    columns = each_column if each_column in (None, "*") else str(each_column).split(",")
+    each = {"columns": columns, "group": each_group} if each_column or each_group else None
+    with reporting_errors(), connect(url, workers or _cores()) as client:
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+        job = run_analysis(client, method, words or [], read or [], {"seed": seed, "each": each})
+        present(job, as_json, out)
+
+
+@app.command()
+def methods(name: Annotated[str | None, typer.Argument()] = None, url: Url = None) -> None:
+    """List the methods, or explain one."""
+    from service.terminal.commands import list_methods, reporting_errors
+    from service.terminal.connection import connect
+
+    with reporting_errors(), connect(url, workers=0) as client:
+        list_methods(client, name)
 
 
 @app.command()
@@ -41,12 +87,15 @@ def serve(
 ) -> None:
     """Run the API and, unless PARTITA_BROKER_URL is set, a pool of workers."""
     from service.access import is_loopback
-    from service.server import run_server
+    from service.server import make_server
 
     settings = _settings(data_dir)
     if not settings.api_keys and not is_loopback(host):
         _refuse(f"Listening on {host} would let anyone in. Set PARTITA_API_KEYS first.")
-    run_server(settings, host, port, workers or _cores())
+    server = make_server(settings, workers or _cores(), host=host, port=port)
+    server.run()
+    if not server.started:
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -89,11 +138,7 @@ def _settings(data_dir: Path | None) -> "Settings":
     from pydantic import ValidationError
 
     from service.settings import Settings
-    from workers.logs import configure_logging
 
-    configure_logging()
-    # Before and after the server's own handler, a signal should still end the process cleanly.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         return Settings(data_dir=data_dir) if data_dir else Settings()
     except ValidationError as error:

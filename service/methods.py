@@ -1,17 +1,22 @@
 """The catalogue of methods, derived from their declarations."""
 
 from inspect import getdoc
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from engine.catalog import family_of, methods
 from engine.core.method import Method
 from engine.core.prediction import has_model
 from engine.core.report import descriptions
+from engine.core.suitability import objection, sample_of
+from service.access import Owner
+from service.context import Context
 from service.datasets.examples import example_id
 from service.errors import found
+from service.jobs.requests import ShortText
+from service.jobs.sources import named_source
 
 router = APIRouter(prefix="/methods", tags=["methods"])
 
@@ -24,8 +29,12 @@ class MethodOutline(BaseModel):
     predicts: bool = Field(description="Whether a finished job can be applied to new rows.")
 
 
+class ListedMethod(MethodOutline):
+    objection: str | None = Field(description="Why it seems not to suit the `dataset` asked about.")
+
+
 class MethodList(BaseModel):
-    items: list[MethodOutline]
+    items: list[ListedMethod]
 
 
 class MethodDetails(MethodOutline):
@@ -39,8 +48,22 @@ class MethodDetails(MethodOutline):
 
 
 @router.get("")
-async def list_methods() -> MethodList:
-    return MethodList(items=[_outline(method) for method in methods().values()])
+def list_methods(
+    service: Context, owner: Owner, dataset: Annotated[ShortText | None, Query()] = None
+) -> MethodList:
+    objections = {}
+    if dataset:
+        source = named_source(service.storage, owner, dataset)
+        sample = sample_of(source.profile, source.load)
+        objections = {
+            name: objection(each, source.profile, sample) for name, each in methods().items()
+        }
+    return MethodList(
+        items=[
+            ListedMethod(**dict(_outline(method)), objection=objections.get(name))
+            for name, method in methods().items()
+        ]
+    )
 
 
 @router.get("/{name}")

@@ -2,39 +2,40 @@
 
 import gc
 import socket
-import sys
+from typing import Any
 
 import uvicorn
 
 from service.app import create_app
 from service.settings import Settings
+from workers.logs import configure_logging
 
 
-def run_server(settings: Settings, host: str, port: int, local_workers: int) -> None:
-    app = create_app(settings, local_workers)
+def make_server(
+    settings: Settings, local_workers: int, brief: bool = False, **address: Any
+) -> uvicorn.Server:
+    configure_logging(settings.log_level)
+    app = create_app(settings, local_workers, brief)
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             gc.freeze()  # a full collection of everything imported would stall requests
-            if self.started and sys.stderr.isatty():
-                print(f"Partita is at http://{host}:{port}/docs", file=sys.stderr)
+            if self.started and not brief:
+                print(f"Partita is at http://{self.config.host}:{self.config.port}", flush=True)
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             app.state.watcher.close()
             await super().shutdown(sockets)
 
-    config = uvicorn.Config(
-        app,
-        host=host,
-        port=port,
-        lifespan="on",
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        timeout_graceful_shutdown=5,
+    return Server(
+        uvicorn.Config(
+            app,
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=5,
+            **address,
+        )
     )
-    server = Server(config)
-    server.run()
-    if not server.started:
-        raise SystemExit(1)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -15,6 +16,8 @@ from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
+from engine.core.arrays import IntVector
+from engine.core.errors import InputError, suggestion
 from engine.core.profile import ColumnType, column_type
 
 _PARQUET = "application/vnd.apache.parquet"
@@ -33,6 +36,8 @@ class TableOptions(BaseModel):
     limit: int = Field(
         default=1000, ge=0, le=100_000, description="A page also ends at a million cells."
     )
+    sort: str | None = Field(default=None, description="The column that orders a page's rows.")
+    descending: bool = False
 
 
 TableQuery = Annotated[TableOptions, Query()]
@@ -54,18 +59,39 @@ def table_response(path: Path, name: str, options: TableOptions) -> Response:
     download = {"Content-Disposition": f'attachment; filename="{name}.{options.format}"'}
     if options.format == "parquet":
         return FileResponse(path, media_type=_PARQUET, headers=download)
-    file = pq.ParquetFile(path)
     if options.format == "csv":
-        return StreamingResponse(_csv_chunks(file), media_type="text/csv", headers=download)
-    with file:
-        schema = file.schema_arrow
-        limit = min(options.limit, _MOST_CELLS // len(schema))
-        page = {
+        chunks = _csv_chunks(pq.ParquetFile(path))
+        return StreamingResponse(chunks, media_type="text/csv", headers=download)
+    page = to_json(read_page(path, options), inf_nan_mode="null")
+    return Response(page, media_type="application/json")
+
+
+def read_page(path: Path, options: TableOptions) -> dict[str, Any]:
+    with pq.ParquetFile(path) as file:
+        schema, total = file.schema_arrow, file.metadata.num_rows
+        start = min(options.offset, total)
+        end = min(start + min(options.limit, _MOST_CELLS // len(schema)), total)
+        positions = np.arange(start, end)
+        if options.sort is not None:
+            positions = _order(file, options.sort, options.descending)[positions]
+        return {
             "columns": [{"name": field.name, "type": _type_name(field.type)} for field in schema],
-            "rows": _rows(file, options.offset, limit),
-            "total": file.metadata.num_rows,
+            "rows": _rows(file, positions),
+            "total": total,
         }
-    return Response(to_json(page, inf_nan_mode="null"), media_type="application/json")
+
+
+def _order(file: pq.ParquetFile, name: str, descending: bool) -> IntVector:
+    schema = file.schema_arrow
+    sortable = [field.name for field in schema if not pa.types.is_list(field.type)]
+    if name not in sortable:
+        detail = f"The table cannot be sorted by '{name}'. {suggestion(name, sortable)}"
+        raise InputError("unknown_column", detail, parameter="/query/sort")
+    values = pa.chunked_array(
+        [batch[name] for batch in file.iter_batches(columns=[name])], schema.field(name).type
+    )
+    order = "descending" if descending else "ascending"
+    return pc.array_sort_indices(values, order=order).to_numpy().astype(np.int64)
 
 
 def _type_name(arrow_type: pa.DataType) -> str:
@@ -74,14 +100,17 @@ def _type_name(arrow_type: pa.DataType) -> str:
     return "boolean" if pa.types.is_boolean(arrow_type) else column_type(arrow_type)
 
 
-def _rows(file: pq.ParquetFile, offset: int, limit: int) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = []
+def _rows(file: pq.ParquetFile, positions: IntVector) -> list[dict[str, Any]]:
+    """Reads only the row groups that hold them, one at a time."""
+    rows: dict[int, dict[str, Any]] = {}
+    start = 0
     for group in range(file.num_row_groups):
-        size = file.metadata.row_group(group).num_rows
-        if offset < size and len(rows) < limit:
-            rows += file.read_row_group(group).slice(offset, limit - len(rows)).to_pylist()
-        offset = max(offset - size, 0)
-    return rows
+        end = start + file.metadata.row_group(group).num_rows
+        if len(here := positions[(start <= positions) & (positions < end)]):
+            cells = file.read_row_group(group).take(here - start).to_pylist()
+            rows.update(zip(here.tolist(), cells, strict=True))
+        start = end
+    return [rows[position] for position in positions.tolist()]
 
 
 def _csv_chunks(file: pq.ParquetFile) -> Iterator[bytes]:

@@ -8,11 +8,13 @@ from celery import signals
 
 from workers.celery_backend import TASK, CeleryBackend, celery_app
 from workers.database import Database
+from workers.logs import configure_logging
 from workers.settings import WorkerSettings
 from workers.worker import Worker
 
 
 def run_celery_worker(settings: WorkerSettings, broker_url: str, processes: int) -> None:
+    configure_logging(settings.log_level)
     database = Database(settings)
     database.migrate()
     database.engine.dispose()  # a connection must not cross a fork

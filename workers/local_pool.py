@@ -18,10 +18,11 @@ log = logging.getLogger(__name__)
 
 
 class LocalPool:
-    def __init__(self, settings: WorkerSettings, size: int) -> None:
-        # The API has threads, so it must not fork; a warm server does that for it.
+    def __init__(self, settings: WorkerSettings, size: int, *, warm: bool) -> None:
+        """`warm` workers load every method before they take a job."""
+        # The API has threads, so it must not fork; a server of its own does that for it.
         self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload(["workers.warm"])
+        self._context.set_forkserver_preload(["workers.warm" if warm else "workers.worker"])
         self._settings, self._size = settings, size
         # Unlike a queue's lock, a semaphore survives the death of a process that waits on it.
         self._bell = self._context.Semaphore(0)
@@ -73,7 +74,7 @@ def _ring(bell: Semaphore, times: int) -> None:
 def _serve(settings: WorkerSettings, bell: Semaphore, size: int) -> None:
     from workers.worker import Worker
 
-    configure_logging()
+    configure_logging(settings.log_level)
     draining = Event()
     signal.signal(signal.SIGTERM, lambda *_: draining.set())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the API, which drains the pool

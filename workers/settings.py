@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Literal
 
 from pydantic import ByteSize, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -14,6 +15,7 @@ class WorkerSettings(BaseSettings):
     blob_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
 
+    log_level: Literal["info", "warning", "error", "critical"] = "info"
     lease_seconds: float = Field(default=15, gt=0)
     job_time_limit_seconds: float = Field(default=24 * 3600, gt=0)
     worker_memory: ByteSize = ByteSize(8 * 2**30)

@@ -5,14 +5,17 @@ from typing import Annotated, Any
 import anyio
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse
 from fastapi.sse import EventSourceResponse
 
+from engine.core.profile import Profile
 from service.access import Owner
 from service.bodies import json_body, read_json
 from service.context import PRINTABLE, Context, Service
 from service.errors import found
 from service.jobs.dependencies import StoredJob, Submitting, Success, Wait
 from service.jobs.requests import JobRequest, PredictRequest
+from service.jobs.sources import named_source
 from service.jobs.views import (
     Job,
     JobList,
@@ -25,6 +28,7 @@ from service.jobs.views import (
 )
 from service.paging import After, Limit, next_cursor
 from service.table_output import TABLE_FORMATS, TablePage, TableQuery, table_response
+from service.workbench.report import render_report
 from workers.database import STORAGE_ERRORS
 from workers.records import JobRecord, Status
 
@@ -103,6 +107,18 @@ async def get_result(job: StoredJob, result: Success) -> Result:
 def get_table(name: str, result: Success, service: Context, options: TableQuery) -> Response:
     digest = found(result.tables.get(name), "table", name, result.tables)
     return table_response(service.storage.blobs.path(digest), name, options)
+
+
+@router.get("/{job_id}/tables/{name}/profile")
+def get_table_profile(name: str, job: StoredJob, service: Context, owner: Owner) -> Profile:
+    """The columns that a job can name when its dataset is `job:{job_id}/{name}`."""
+    return named_source(service.storage, owner, f"job:{job.id}/{name}").profile
+
+
+@router.get("/{job_id}/report", response_class=HTMLResponse)
+def get_report(job: StoredJob, result: Success, service: Context) -> str:
+    """The result as one page that needs no other file."""
+    return render_report(result_view(job, result), result, service.storage.blobs)
 
 
 @router.get("/{job_id}/charts/{name}", response_model=dict[str, Any])

@@ -1,0 +1,1 @@
+"""What `partita run` and `partita methods` do, through the public API."""

@@ -1,0 +1,1 @@
+"""The pages: the workbench, and a job's report."""
