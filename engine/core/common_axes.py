@@ -1,0 +1,129 @@
+"""Axes that make several weighted covariance matrices as nearly diagonal as they can all be.
+
+Both estimators turn one pair of axes at a time. With one matrix either is Jacobi's method.
+
+References
+----------
+.. [1] Flury and Gautschi (1986), "An algorithm for simultaneous orthogonal transformation of
+   several positive definite symmetric matrices to nearly diagonal form", SIAM J. Sci. Stat.
+   Comput. 7, 169-184.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import Cube, Matrix, Vector
+from engine.core.kernels import kernel, subroutine
+from engine.core.runner import checkpoint
+
+_SETTLED, _MOST_SWEEPS = 1e-11, 5000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CommonAxes:
+    axes: Matrix  # orthonormal rows, by falling pooled variance
+    rotated: Cube  # each matrix in those axes; its diagonal holds the group's variances
+    converged: bool
+
+
+@subroutine()
+def _turn(
+    rotated: Cube, weights: Vector, a: int, b: int, least_squares: bool
+) -> tuple[float, float]:
+    """The cosine and sine by which to turn axes `a` and `b`."""
+    x = y = along = across = 0.0  # (x, y) points along twice the angle
+    for group in range(len(rotated)):
+        first, second = rotated[group, a, a], rotated[group, b, b]
+        gap, link = first - second, 2 * rotated[group, a, b]
+        along += weights[group] * (gap * gap - link * link)
+        across += weights[group] * 2 * gap * link
+        if not least_squares:
+            pull = weights[group] * gap / (first * second)
+            x, y = x + pull * gap, y + pull * link
+    # Where the two variances tie in every group, the likelihood's step has no direction.
+    if not x > 0:
+        length = math.sqrt(along * along + across * across)
+        x, y = length + along, across
+        if along < 0:
+            x, y = abs(across), math.copysign(length - along, across)
+    if y == 0:
+        return 1.0, 0.0
+    x, y = x / (x + abs(y)), y / (x + abs(y))
+    length = math.sqrt(x * x + y * y)
+    cosine = math.sqrt((length + x) / (2 * length))
+    return cosine, y / (2 * length * cosine)
+
+
+@kernel(reorder=True)
+def rotate(matrices: Cube, axes: Matrix, rotated: Cube) -> None:
+    """Fill `rotated` with `axes @ matrices @ axes.T`, for symmetric matrices."""
+    size = len(axes)
+    image = np.empty(size)
+    for group in range(len(matrices)):
+        for a in range(size):
+            for i in range(size):
+                total = 0.0
+                for j in range(size):
+                    total += matrices[group, i, j] * axes[a, j]
+                image[i] = total
+            for b in range(a + 1):
+                total = 0.0
+                for j in range(size):
+                    total += image[j] * axes[b, j]
+                rotated[group, a, b] = rotated[group, b, a] = total
+
+
+@kernel()
+def sweep(rotated: Cube, weights: Vector, axes: Matrix, least_squares: bool) -> float:
+    """Turn every pair of `axes` once, keeping `rotated` in step. Returns the largest sine.
+
+    No turn raises the criterion: the weighted sum of the logarithms of the diagonals [1]_, or with
+    `least_squares` that of the squares off the diagonals.
+    """
+    size, largest = len(axes), 0.0
+    for a in range(size):
+        for b in range(a):
+            cosine, sine = _turn(rotated, weights, a, b, least_squares)
+            largest = max(largest, abs(sine))
+            for j in range(size):
+                u, v = axes[a, j], axes[b, j]
+                axes[a, j], axes[b, j] = cosine * u + sine * v, cosine * v - sine * u
+            for group in range(len(rotated)):
+                for j in range(size):
+                    u, v = rotated[group, a, j], rotated[group, b, j]
+                    rotated[group, a, j] = cosine * u + sine * v
+                    rotated[group, b, j] = cosine * v - sine * u
+                for j in range(size):
+                    u, v = rotated[group, j, a], rotated[group, j, b]
+                    rotated[group, j, a] = cosine * u + sine * v
+                    rotated[group, j, b] = cosine * v - sine * u
+    return largest
+
+
+def common_axes(
+    matrices: Cube, weights: Vector, *, least_squares: bool = False, start: Matrix | None = None
+) -> CommonAxes:
+    """Sweep to a local optimum, from the rows of `start` or the pooled matrix's eigenvectors.
+
+    Parameters
+    ----------
+    matrices : ndarray of shape (groups, columns, columns)
+        Positive definite; for `least_squares`, symmetric is enough.
+    weights : ndarray of shape (groups,)
+        For the likelihood, each group's degrees of freedom.
+    """
+    unit = np.abs(matrices).max() or 1.0
+    matrices, weights = np.ascontiguousarray(matrices / unit), weights / weights.sum()
+    if start is None:
+        start = np.linalg.eigh(np.tensordot(weights, matrices, 1)).eigenvectors.T
+    axes, rotated = np.array(start, dtype=np.float64, order="C"), np.empty_like(matrices)
+    rotate(matrices, axes, rotated)
+    for _ in range(_MOST_SWEEPS):
+        checkpoint()
+        if converged := sweep(rotated, weights, axes, least_squares) < _SETTLED:
+            break
+    order = np.argsort(-weights @ rotated.diagonal(axis1=1, axis2=2), kind="stable")
+    rotated = unit * rotated[:, order][:, :, order]
+    return CommonAxes(axes=axes[order], rotated=rotated, converged=converged)
