@@ -69,6 +69,10 @@ CLEAN: dict[str, Draw] = {
     "normal, 3 dimensions": partial(normal, spreads=[1, 1, 1]),
     "normal, 6 shrinking dimensions": partial(normal, spreads=[0.6**axis for axis in range(6)]),
     "normal, 10 dimensions": partial(normal, spreads=[1] * 10),
+    "skewed, 4 dimensions": lambda rng, n: pdist(rng.lognormal(0, 0.6, (n, 4))),
+    "one remote point, 5% noise": lambda rng, n: noisy(
+        rng, np.vstack([rng.random((n - 1, 2)), [8, 0]]), 0.05
+    ),
     "4 clusters in 4 dimensions": clusters,
     "no structure": lambda rng, n: rng.random(n * (n - 1) // 2),
 }
@@ -80,6 +84,7 @@ BAD_CASES: dict[str, Fault] = {
     "30% noise among 5%": (0.05, lambda rng, d: d * rng.lognormal(0, 0.3, len(d))),
     "doubled, among 5%": (0.05, lambda rng, d: 2 * d),
     "0.5 added, among 3%": (0.03, lambda rng, d: d + 0.5),
+    "3 added, among 3%": (0.03, lambda rng, d: d + 3),
     "shuffled, among 10%": (0.1, lambda rng, d: rng.permutation(d)),
 }
 BAD_PAIRS: dict[str, Fault] = {

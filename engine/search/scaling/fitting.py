@@ -108,15 +108,16 @@ def _inspected(problem: Problem, fit: Fit) -> Fit:
     """Mark a map that owes its stress to having collapsed onto a few points."""
     if not fit.stress and not fit.total[problem.kept(fit.dropped)].any():
         return replace(fit, flaw="degenerate")
-    if not problem.ordinal or fit.stress > 0.01:
+    if not problem.ordinal:
         return fit
     kept, step = problem.kept(fit.dropped), problem.pairs // 2000 + 1
     first, second = problem.first[::step], problem.second[::step]
     apart = kept[first] & kept[second] & (problem.rising[::step] > 0)
     lengths = distances(fit.points, first[apart], second[apart])
     # The disparities have a mean square of one.
-    collapsed = 10 * np.count_nonzero(lengths < 0.03) > len(lengths)
-    return replace(fit, flaw="degenerate") if collapsed else fit
+    in_clumps = fit.stress < 0.01 and np.count_nonzero(lengths < 0.03) > 0.1 * len(lengths)
+    in_one_spot = np.count_nonzero(lengths < 0.2) > 0.75 * len(lengths)
+    return replace(fit, flaw="degenerate") if in_clumps or in_one_spot else fit
 
 
 def _connected(problem: Problem, dropped: IntVector) -> bool:

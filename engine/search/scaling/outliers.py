@@ -82,4 +82,7 @@ def _readmit_one(
         return None
     # An order leaves the core free to bend, so this one is judged again once it has had its say.
     grown = _refit(judge.problem, waiting[1:], core, seed)
-    return grown if judge.scores(grown)[best] <= limit and not grown.flaw else None
+    if grown.flaw:
+        # The best of them is too remote to be judged alone, which is no evidence against any.
+        return _refit(judge.problem, waiting[scores[waiting] == np.inf], core, seed)
+    return grown if judge.scores(grown)[best] <= limit else None
