@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: setup serve test lint openapi constraints
+.PHONY: setup serve test lint generated constraints
 
 setup: .venv/installed
 	$(BIN)/partita compile
@@ -19,8 +19,8 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-openapi: .venv/installed
-	$(BIN)/python -m service.openapi > openapi/openapi.json
+generated: .venv/installed
+	$(BIN)/python -m service.reference
 
 constraints: .venv/installed
 	$(BIN)/python -m pip install --quiet uv

@@ -68,7 +68,10 @@ def list_methods(
 
 @router.get("/{name}")
 async def get_method(name: str) -> MethodDetails:
-    method = found(methods().get(name), "method", name, methods())
+    return details_of(found(methods().get(name), "method", name, methods()))
+
+
+def details_of(method: type[Method]) -> MethodDetails:
     return MethodDetails(
         **_outline(method).model_dump(),
         description=getdoc(method) or "",

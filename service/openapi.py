@@ -1,10 +1,9 @@
-"""The OpenAPI document. `python -m service.openapi` prints it.
+"""The OpenAPI document.
 
 Routes take and give one loose shape for all methods. Here those become unions discriminated by
 `method`, so that generated clients are typed.
 """
 
-import json
 from typing import Any, Literal
 
 from fastapi import FastAPI
@@ -84,14 +83,3 @@ def _union(variants: dict[str, type[BaseModel]]) -> dict[str, Any]:
         "oneOf": [{"$ref": reference} for reference in mapping.values()],
         "discriminator": {"propertyName": "method", "mapping": mapping},
     }
-
-
-def render(app: FastAPI) -> str:
-    return json.dumps(app.openapi(), indent=1, ensure_ascii=False) + "\n"
-
-
-if __name__ == "__main__":
-    from service.app import create_app
-    from service.settings import Settings
-
-    print(render(create_app(Settings(), local_workers=0)), end="")

@@ -6,7 +6,7 @@ named tuples. Unlike a pickle, decoding can call nothing but those record types.
 
 import dataclasses
 import json
-import sys
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -66,10 +66,9 @@ def _rebuild(node: Any, buffers: list[bytes]) -> Any:
             return np.dtype(dtype).type(item)
         case ["array", index, dtype, shape, order]:
             return np.frombuffer(buffers[index], dtype).reshape(shape, order=order).copy(order)
-        case ["record", module, name, fields] if _is_record(
-            kind := getattr(sys.modules[module], name)
-        ):
-            return kind(**_rebuild(fields, buffers))
+        case ["record", module, name, fields] if module.startswith("engine."):
+            if _is_record(kind := getattr(import_module(module), name)):
+                return kind(**_rebuild(fields, buffers))
     raise ValueError(f"Cannot read a stored {node[:3]}.")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from service.client import Json
+from service.formatting import cell_text
 
 
 class UsageError(Exception):
@@ -24,7 +25,27 @@ def parameters(words: Iterable[str], schema: Json, dataset_id: Callable[[str], s
     return {name: _value(text, fields.get(name, {}), dataset_id) for name, text in pairs(words)}
 
 
-def kinds_of(field: Json) -> set[str]:
+def accepted(field: Json, required: bool) -> str:
+    """What a parameter takes, and its default, in a few words."""
+    if picker := field.get("x-column"):
+        takes = "columns" if picker["many"] else "column"
+    else:
+        takes = " or ".join(filter(None, map(_words_for, field.get("anyOf", [field]))))
+    if required:
+        return f"{takes}; required"
+    default = field.get("default")
+    return takes if default in (None, []) else f"{takes}; default {cell_text(default)}"
+
+
+def _words_for(option: Json) -> str:
+    if "enum" in option or "const" in option:
+        return ", ".join(map(str, option.get("enum") or [option["const"]]))
+    if option.get("type") == "array":
+        return f"list of {_words_for(option.get('items', {}))}"
+    return {"null": "", "string": "text"}.get(kind := option.get("type", "object"), kind)
+
+
+def _kinds_of(field: Json) -> set[str]:
     return {option.get("type", "object") for option in field.get("anyOf", [field])} - {"null"}
 
 
@@ -37,7 +58,7 @@ def _value(text: str, field: Json, dataset_id: Callable[[str], str]) -> Any:
 
     if isinstance(whole := _json_or_text(text), list | dict):
         return whole
-    kinds = kinds_of(field)
+    kinds = _kinds_of(field)
     if kinds == {"array"} or ("array" in kinds and "," in text):
         return [item(part.strip()) for part in text.split(",") if part.strip()]
     return item(text)

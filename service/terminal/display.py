@@ -12,7 +12,7 @@ from rich.text import Text
 
 from service.client import Job, Json
 from service.formatting import cell_text
-from service.terminal.arguments import kinds_of
+from service.terminal.arguments import accepted
 
 _ROWS, _COLUMNS = 10, 8
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -53,7 +53,10 @@ def show_method(method: Json) -> None:
     required = schema.get("required", [])
     _print_pairs(
         "Parameters",
-        ((name, _explain(field, name in required)) for name, field in schema["properties"].items()),
+        (
+            (name, f"{_unwrapped(field['description'])} ({accepted(field, name in required)})")
+            for name, field in schema["properties"].items()
+        ),
     )
     _print_pairs("Tables", ((name, _unwrapped(text)) for name, text in method["tables"].items()))
     example = method["example"]
@@ -63,23 +66,6 @@ def show_method(method: Json) -> None:
     ]
     command = ["partita", "run", method["name"], *filter(None, [example.get("dataset")]), *words]
     output.print(plain("\nExample", "bold"), plain(shlex.join(command)), sep="\n", soft_wrap=True)
-
-
-def _explain(field: Json, required: bool) -> str:
-    choices = [
-        choice for option in field.get("anyOf", [field]) for choice in option.get("enum", [])
-    ]
-    facts = [
-        " | ".join(map(str, choices))
-        or " or ".join(sorted(kinds_of(field))).replace("array", "a,b,c")
-    ]
-    if "x-column" in field:
-        facts = ["columns as a,b,c" if field["x-column"]["many"] else "a column"]
-    if required:
-        facts.append("required")
-    elif field.get("default") not in (None, []):
-        facts.append(f"default {cell_text(field['default'])}")
-    return f"{_unwrapped(field['description'])} ({'; '.join(facts)})"
 
 
 def _unwrapped(text: str) -> str:

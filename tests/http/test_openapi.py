@@ -12,9 +12,6 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from engine.catalog import methods
-from service.app import create_app
-from service.openapi import render
-from service.settings import Settings
 from tests.support.api import body
 from tests.support.servers import ROOT, serve
 
@@ -24,12 +21,6 @@ CHECKS = [
     content_type_conformance,
     response_schema_conformance,
 ]
-
-
-def test_the_committed_document_is_current():
-    current = render(create_app(Settings(), local_workers=0))
-    is_current = (ROOT / "openapi" / "openapi.json").read_text() == current
-    assert is_current, "Run `make openapi`."
 
 
 def test_every_example_and_its_job_fit_the_document(api):

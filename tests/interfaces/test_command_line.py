@@ -74,7 +74,7 @@ def test_an_absent_service_is_named_as_the_cause():
 def test_methods_are_listed_and_explained_with_an_example_that_runs(api):
     assert "robust_mds" in partita("methods", "--url", api.base_url).stdout
     explained = partita("methods", "robust_mds", "--url", api.base_url).stdout
-    assert "cases | pairs" in explained
+    assert "cases, pairs" in explained
     assert (
         "Geneva" in partita(*explained.splitlines()[-1].split()[1:], "--url", api.base_url).stdout
     )
