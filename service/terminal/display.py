@@ -51,13 +51,11 @@ def show_method(method: Json) -> None:
     output.print(plain("\n" + _unwrapped(method["description"])))
     schema = method["params_schema"]
     required = schema.get("required", [])
-    _print_pairs(
-        "Parameters",
-        (
-            (name, f"{_unwrapped(field['description'])} ({accepted(field, name in required)})")
-            for name, field in schema["properties"].items()
-        ),
-    )
+    explained = {
+        name: f"{_unwrapped(field['description'])} ({accepted(field, name in required)})"
+        for name, field in schema["properties"].items()
+    }
+    _print_pairs("Parameters", explained.items())
     _print_pairs("Tables", ((name, _unwrapped(text)) for name, text in method["tables"].items()))
     example = method["example"]
     words = [
