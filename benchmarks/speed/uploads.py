@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from benchmarks.harness import Comparison, timed
 from service.reading import read_file
-from tests.support.api import Api, body
+from tests.support.api import Api
 
 _PEAK = """
 import pathlib, sys
@@ -50,7 +50,7 @@ def matrix(seed: int, rows: int, columns: int) -> pa.Table:
 
 
 def measure(api: Api) -> Iterator[Comparison]:
-    shapes = {
+    shapes: dict[str, Callable[[int], pa.Table]] = {
         "100 MB of observations": observations,
         "a 2,000 x 2,000 matrix": partial(matrix, rows=2000, columns=2000),
         "500 rows of 5,000 columns": partial(matrix, rows=500, columns=5000),
@@ -78,7 +78,7 @@ def _compare(api: Api, work: str, tables: list[pa.Table], path: Path) -> Iterato
         seconds=seconds,
         agrees=reading.table.equals(expected),
     )
-    stored = body(uploads[-1][1], 201)
+    stored = uploads[-1][1].raise_for_status().json()
     yield beside(
         work=f"{work}, sent by HTTP and stored",
         seconds=min(each for each, _ in uploads),

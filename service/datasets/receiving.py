@@ -13,6 +13,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from service.bodies import limited_stream
 from service.errors import ApiError
 
+_BLOCK = 2**20
 _FILE = {"type": "string", "format": "binary"}
 UPLOAD_BODY = {
     "requestBody": {
@@ -32,12 +33,17 @@ async def receive(request: Request, path: Path, limit: ByteSize) -> str | None:
     chunks = limited_stream(request, limit, "Leave out the columns or rows that you do not need.")
     with path.open("wb") as file:
         if not request.headers.get("content-type", "").startswith("multipart/form-data"):
+            pending = bytearray()
             async for chunk in chunks:
-                await to_thread.run_sync(file.write, chunk)
+                pending += chunk
+                if len(pending) >= _BLOCK:  # a trip to a thread costs more than a small write
+                    await to_thread.run_sync(file.write, pending)
+                    pending.clear()
+            await to_thread.run_sync(file.write, pending)
             return None
         upload = await _file_field(request, chunks)
         with upload.file:
-            await to_thread.run_sync(shutil.copyfileobj, upload.file, file, 2**20)
+            await to_thread.run_sync(shutil.copyfileobj, upload.file, file, _BLOCK)
         return upload.filename
 
 

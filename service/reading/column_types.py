@@ -18,7 +18,7 @@ from service.reading.spellings import MISSING, SPACES, Kind, kind_of, plain_text
 _MISSING = pa.array(sorted(MISSING))
 _EMPTY = pa.array([""])
 _NOT_PLAIN = "\\pM|[\u00a0\u1100-\u11ff\u2126\u212a\u212b]"
-_MOST_LEVELS_COMPARED = 1000
+_ROWS_COMPARED, _MOST_LEVELS_COMPARED = 100_000, 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,10 +137,12 @@ def _codes(text: pa.ChunkedArray) -> Column:
 
 
 def _categories(text: pa.ChunkedArray, remarks: Sequence[str] = ()) -> Column:
-    text = rewrite(_without(text, _EMPTY), _NOT_PLAIN, plain_text)
+    text = _without(text, _EMPTY)
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = rewrite(text, _NOT_PLAIN, plain_text)
     remarks = list(remarks)
-    if len(pc.unique(text[: 10 * _MOST_LEVELS_COMPARED])) <= _MOST_LEVELS_COMPARED:
-        remarks += _level_remarks(pc.unique(text).drop_null()[:_MOST_LEVELS_COMPARED].to_pylist())
+    if len(levels := pc.unique(text[:_ROWS_COMPARED])) <= _MOST_LEVELS_COMPARED:
+        remarks += _level_remarks(levels.drop_null().to_pylist())
     return Column(values=text, remarks=remarks)
 
 

@@ -21,7 +21,7 @@ from typing import Any
 Rows = Iterable[Iterable[Any]]
 
 _THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-_SPACE = re.compile(r"[\s\ufeff]*")
+BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]|(?:```|//|#).*)*+")  # also fences and comments
 
 
 class RefusalError(Exception):
@@ -133,7 +133,7 @@ def json_rows(text: str) -> tuple[Rows, bool]:
 def _documents(text: str) -> Iterator[Any]:
     """One value, or one a line."""
     decoder, end = json.JSONDecoder(object_pairs_hook=_object), 0
-    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+    while (start := BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         try:
             document, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:

@@ -2,13 +2,13 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import TextIO
+from typing import IO, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ from service.reading.layout import find_layout
 from service.reading.margins import trim_margins
 from service.reading.options import ReadOptions
 from service.reading.refusals import check_shape, no_rows, too_large
-from service.reading.rows import Shape, even_rows, is_blank, is_comment, triangle_of
+from service.reading.rows import Shape, even_rows, is_blank, is_data, triangle_of
 from service.reading.spellings import kind_of
 from service.settings import TableLimits
 
@@ -30,17 +30,22 @@ _BLOCK = 2**18
 _LONGEST_LINE = 2**23
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class _Body:
     """The lines of data, in a regular UTF-8 file."""
 
     path: Path
-    first_line: int
+    skipped: int  # lines at the top of that file
+    first_line: int  # as the user's file counts
     lines: int
     dialect: Dialect
 
-    def open(self) -> TextIO:
-        return self.path.open(encoding="utf-8", newline="\n")
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        with open_text(self.path, "utf-8") as text:
+            for _ in range(self.skipped):
+                text.readline()
+            yield text
 
 
 def read_delimited(
@@ -59,19 +64,21 @@ def read_delimited(
         start = next((at for at, (n, _) in enumerate(counted) if n >= layout.first_line), None)
         if start is None:
             raise no_rows()
-        first_line, lines = records[start][0], 0
-        for block in chain(["".join(head[first_line - 1 :])], _blocks(text)):
-            if block:
-                content = dialect.regular(block.removesuffix("\n") + "\n").encode()
-                lines += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
-                copy.write(content)
-        copy.flush()
-        body = _Body(path=Path(copy.name), first_line=first_line, lines=lines, dialect=dialect)
-        top = [cells for _, cells in records[start:] if not (is_blank(cells) or is_comment(cells))]
+        first_line = records[start][0]
+        blocks = chain(["".join(head[first_line - 1 :])], _blocks(text))
+        if encoding == "utf-8" and dialect.is_regular:
+            source, skipped, lines = path, first_line - 1, _count_lines(blocks, dialect, None)
+        else:
+            source, skipped, lines = Path(copy.name), 0, _count_lines(blocks, dialect, copy.file)
+            copy.flush()
+        body = _Body(source, skipped, first_line, lines, dialect)
+        top = [cells for _, cells in records[start:] if is_data(cells)]
         names, shape = _shape(layout.headings, top, body, options)
         check_shape(body.lines, shape.width, limits)
         columns, line_numbers, left_out = _columns(body, shape)
 
+    if not noun and len(line_numbers) + len(left_out) < body.lines:
+        notes.append("Some quoted cells span several lines; set quote=none if they should not.")
     if noun:
         first = counted[start][0] - (noun == "record")  # JSON has no record for the header
         line_numbers = range(first, first + len(columns[0]))
@@ -84,9 +91,12 @@ def read_delimited(
         names=names,
         columns=columns,
         place=lambda index: f"{noun or 'line'} {line_numbers[index]}",
-        points_are_decimal=dialect.separator != ";",
         notes=notes,
     )
+    if dialect.separator == ";" or noun == "row":  # a sheet's own numbers never look like 1.234
+        grid.doubt_points = "always"
+    elif dialect.separator in "\t|":
+        grid.doubt_points = "among whole numbers"
     trim_margins(grid, options)
     return grid
 
@@ -111,6 +121,16 @@ def _blocks(text: TextIO) -> Iterator[str]:
         yield block + _line(text)
 
 
+def _count_lines(blocks: Iterable[str], dialect: Dialect, copy: IO[bytes] | None) -> int:
+    lines = 0
+    for block in filter(None, blocks):
+        content = dialect.regular(block if block[-1] == "\n" else block + "\n").encode()
+        lines += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
+        if copy:
+            copy.write(content)
+    return lines
+
+
 def _shape(
     headings: list[str] | None, top: list[list[str]], body: _Body, options: ReadOptions
 ) -> tuple[list[str], Shape]:
@@ -120,7 +140,7 @@ def _shape(
     if triangle:
         with body.open() as source:
             rows = (cells for _, cells in body.dialect.records(source))
-            whole = [len(cells) for cells in rows if not (is_blank(cells) or is_comment(cells))]
+            whole = [len(cells) for cells in rows if is_data(cells)]
         triangle = triangle_of(whole) if min(whole) <= 2 else None
         lengths = whole if triangle else lengths
     pad = options.short_rows == "pad"
@@ -146,7 +166,7 @@ def _shape(
 def _columns(body: _Body, shape: Shape) -> tuple[list[pa.ChunkedArray], Sequence[int], list[int]]:
     """The cells, each row's line, and the lines left out."""
     with suppress(pa.ArrowInvalid):
-        columns = _parse(body.path, body.dialect, shape.width)
+        columns = _parse(body.path, body.dialect, shape.width, skipped=body.skipped)
         if len(columns[0]) == body.lines:
             return columns, range(body.first_line, body.first_line + body.lines), []
         del columns
@@ -161,16 +181,20 @@ def _columns(body: _Body, shape: Shape) -> tuple[list[pa.ChunkedArray], Sequence
         even.flush()
         if not lines:
             raise no_rows()
-        return _parse(Path(even.name), body.dialect, shape.width, longest), lines, left_out
+        return _parse(Path(even.name), body.dialect, shape.width, longest=longest), lines, left_out
 
 
-def _parse(path: Path, dialect: Dialect, width: int, longest: int = 0) -> list[pa.ChunkedArray]:
+def _parse(
+    path: Path, dialect: Dialect, width: int, skipped: int = 0, longest: int = 0
+) -> list[pa.ChunkedArray]:
     names = list(map(str, range(width)))
     # Every block makes an array for every column, so wide tables need long blocks.
     block_size = max(2**20, min(2**13 * width, 2**24), 2 * longest)
     return pyarrow.csv.read_csv(
         path,
-        pyarrow.csv.ReadOptions(column_names=names, block_size=block_size, use_threads=False),
+        pyarrow.csv.ReadOptions(
+            column_names=names, skip_rows=skipped, block_size=block_size, use_threads=False
+        ),
         pyarrow.csv.ParseOptions(
             delimiter=dialect.separator,
             quote_char=dialect.quote or False,

@@ -26,12 +26,16 @@ class Dialect:
     spaced: bool = False  # a space may come between a separator and a quote
     bare_na_is_missing: bool = False  # all text is quoted, as R does it
 
+    @property
+    def is_regular(self) -> bool:
+        return not (self.backslashes or self.spaced or self.separator == " ")
+
     def regular(self, lines: str) -> str:
         """Whole lines, rewritten so that any CSV parser reads them alike."""
         if self.backslashes:
             lines = lines.replace(f"\\{self.quote}", f"{self.quote}" * 2)
         if self.spaced:
-            lines = re.sub(f"{re.escape(self.separator)} +(?={self.quote})", self.separator, lines)
+            lines = re.sub(f"(?<={re.escape(self.separator)}) +(?={self.quote})", "", lines)
         if self.separator == " ":
             lines = lines.replace("\t", " ")
             while "  " in lines:
@@ -78,7 +82,9 @@ def detect_dialect(head: list[str], options: ReadOptions) -> tuple[Dialect, list
         if found:
             quote = "'" if found.quotechar == "'" else '"'
             backslashes = found.escapechar == "\\"
-            if separator is None and not _one_value_a_line(lines, found.delimiter or ""):
+            if separator is None and not _one_value_a_line(
+                lines, found.delimiter or "", bool(options.header)
+            ):
                 separator = found.delimiter
 
     dialect = Dialect(
@@ -94,7 +100,7 @@ def detect_dialect(head: list[str], options: ReadOptions) -> tuple[Dialect, list
     return _with_habits(dialect, sample, backslashes), notes
 
 
-def _one_value_a_line(lines: list[str], separator: str) -> bool:
+def _one_value_a_line(lines: list[str], separator: str, headed: bool) -> bool:
     """Whether what looks like a separator is part of `1,5` or `3 May 2020`, or of their heading."""
     values = [line for line in lines if kind_of(line) in ("number", "date")]
     others = [line for line in lines if kind_of(line) == "word"]
@@ -102,6 +108,14 @@ def _one_value_a_line(lines: list[str], separator: str) -> bool:
     def split(some: list[str]) -> bool:
         return any(separator in line.strip() for line in some)
 
+    if separator == "," and not others and split(values) and not headed:
+        if len(values) < len(lines) or any(re.search(r",0\d|^[^,]*$", line) for line in values):
+            return True
+        detail = (
+            f"'{values[0].strip()}' could be one number or two, and no header says which. "
+            "Set separator=none or separator=comma."
+        )
+        raise option_needed("ambiguous_separator", detail, "separator")
     if len(values) >= len(others):
         return not split(values) or (bool(others) and not split(others))
     if separator != " " or any('"' in line for line in lines):

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from engine.core.errors import InputError
 from service.reading import converter
-from service.reading.converter import RefusalError, cell_text, check_lengths
+from service.reading.converter import BETWEEN_VALUES, RefusalError, cell_text, check_lengths
 from service.reading.delimited import read_delimited
 from service.reading.encoding import detect_encoding, open_text
 from service.reading.grid import Grid
@@ -37,7 +37,9 @@ _UNSUPPORTED = {
         rb"RD[XA]\d\n|X\n\0\0|\$FL[23]|<stata_dta>|ARROW1\0|SQLite format 3"
     ),
 }
-_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{"\]]|(-?[\d.eE+-]+|null|NaN)\s*(,|\]\s*$)))')
+_JSON = re.compile(
+    BETWEEN_VALUES.pattern + r'(\{\s*["}]|\[\s*([\[{"\]]|(-?[\d.eE+-]+|null|NaN)\s*(,|\]\s*$)))'
+)
 
 
 def read_grid(path: Path, options: ReadOptions, limits: TableLimits) -> Grid:

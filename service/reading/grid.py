@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Literal
 
 import pyarrow as pa
 
@@ -19,7 +20,8 @@ class Grid:
     columns: list[pa.ChunkedArray]  # typing empties this list, to free the text as it goes
     place: Callable[[int], str]  # from a row's index to, say, "line 7"
     labels: set[int] = field(default_factory=set)  # the positions of columns that name the rows
-    points_are_decimal: bool = True  # unless the file shows otherwise
+    # When the point of 1.234 may separate thousands, in a file that does not show its habit.
+    doubt_points: Literal["never", "among whole numbers", "always"] = "never"
     notes: list[str] = field(default_factory=list)
 
 

@@ -14,6 +14,8 @@ from service.reading.spellings import SPACES, Kind, kind_of
 
 _COLUMNS_JUDGED = 40
 _COMMENT = re.compile(r"```|sep=|#(?!\w+$|N/A|[A-Z/0]+[!?]| ?of )")
+_RULE = re.compile(r":?[-=]{3,}:?")
+_MAY_BE_UNIT = re.compile(r"(?!N/?A|[<>~#?.\d])", re.IGNORECASE)
 _UNIT = re.compile(r"\(\D.*\)|\[.+\]|%|°.|[kcmnµd]?[gmlsL]|years?|days?|min|h|mm?Hg")
 
 
@@ -83,7 +85,7 @@ def find_layout(records: list[tuple[int, list[str]]], options: ReadOptions, noun
     if header:
         first_line = next((line for line, _ in records if line > header.line), None)
         if len(below) > 1 and not options.first_line and _holds_units(below[0], body):
-            notes.append(f"The units in {noun} {below[0].line} were left out.")
+            notes.append(f"Left out {noun} {below[0].line}, which seems to hold units or a rule.")
             first_line = below[1].line
     else:
         first_line = next((row for row in below if not _is_title(row, body)), below[0]).line
@@ -126,7 +128,7 @@ def _commented_header(rows: list[_Row], first: _Row, body: _Body) -> _Row | None
 
 def _is_title(row: _Row, body: _Body) -> bool:
     alone = len(row.filled) == 1 < len(body.filled) and min(row.filled) <= min(body.filled)
-    return alone and "word" in row.kinds.values()
+    return alone and bool(row.kinds) and not body.values_in(row)
 
 
 def _find_header(rows: list[_Row], body: _Body, noun: str) -> _Row | None:
@@ -137,14 +139,15 @@ def _find_header(rows: list[_Row], body: _Body, noun: str) -> _Row | None:
         return None
     best = candidates[0]
     for row in candidates[1:]:
-        # Of two that fit alike, the second is data or units, unless a gap sets the first apart.
-        apart = row.after_gap and body.misfit(row) == body.misfit(best)
+        # Of two that fit alike, the second is data or units, unless the first is plainly a title.
+        phrase = len(body.filled) == 1 and " " in best.text[min(best.filled)]
+        apart = (row.after_gap or phrase) and body.misfit(row) == body.misfit(best)
         if (apart and body.words_in(row)) or body.misfit(row) < body.misfit(best):
             best = row
     if _is_title(best, body):
         # One word straight above two columns is R's header for one column with row names.
         first = next((row for row in rows if row.line > best.line), best)
-        fits = (len(best.cells), len(first.cells)) == (1, 2) and not first.after_gap
+        fits = (len(best.cells), body.width) == (1, 2) and not first.after_gap
         return best if fits and " " not in best.text[0] else None
     return best
 
@@ -201,10 +204,13 @@ def _numbers_are_names(row: _Row, below: list[_Row], body: _Body, noun: str) -> 
     diagonal = all(numbers(each)[at : at + 1] == ["0"] for at, each in enumerate([row, *below[:2]]))
     if diagonal:
         return False
-    if like(_are_years):
+    if like(_are_years) and (words or len(body.kinds) > 1):
         return True
-    if like(_counts_up) and numbers(row)[0] in ("0", "1"):
-        return bool(words) or not all(cell.isdigit() for each in below for cell in numbers(each))
+    above_fractions = all(re.search("[.,]", "".join(numbers(each))) for each in below[:5])
+    if like(_counts_up) and numbers(row)[0] in ("0", "1") and (words or above_fractions):
+        return True  # as pandas heads columns that have no names
+    if like(_are_a_scale) and above_fractions:
+        return True
     if words and 0 not in body.kinds and like(_rise):
         raise _ambiguous(row, noun)
     return False
@@ -229,19 +235,29 @@ def _counts_up(cells: list[str]) -> bool:
 def _are_years(cells: list[str]) -> bool:
     years = _integers(cells)
     in_order = years in (sorted(set(years)), sorted(set(years), reverse=True))
-    return len(years) > 1 and in_order and 1800 <= min(years) <= max(years) <= 2100
+    return bool(years) and in_order and 1800 <= min(years) <= max(years) <= 2100
+
+
+def _are_a_scale(cells: list[str]) -> bool:
+    """Evenly spaced, as wavelengths or doses are."""
+    steps = [b - a for a, b in pairwise(_integers(cells))]
+    return len(steps) > 1 and len(set(steps)) == 1 and steps[0] != 0
 
 
 def _rise(cells: list[str]) -> bool:
-    numbers = _integers(cells)
+    plain = all(re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", cell) for cell in cells)
+    numbers = [float(cell.replace(",", ".")) for cell in cells if plain]
     return len(numbers) > 1 and numbers == sorted(set(numbers))
 
 
 def _holds_units(row: _Row, body: _Body) -> bool:
+    if all(_RULE.fullmatch(row.text[position]) for position in row.filled):
+        return True
     if body.values_in(row) or not row.filled & set(body.kinds):
         return False
     text_columns = body.filled - set(body.kinds)
     if text_columns and not text_columns & row.filled:
-        return True
+        cells = [row.text[position] for position in row.filled]
+        return all(cell == "-" or _MAY_BE_UNIT.match(cell) for cell in cells)
     cells = [row.text[position] for position in row.kinds]
     return bool(cells) and all(map(_UNIT.fullmatch, cells))

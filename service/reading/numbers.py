@@ -13,7 +13,8 @@ from service.reading.options import DecimalMark
 from service.reading.spellings import CURRENCIES, DECORATED, EITHER_WAY, NUMBER, plain_number
 
 _EXACT_IN_FLOATS = 2.0**53
-_PROVES_POINT = re.compile(r"[+-]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+)")
+_PROOF = re.compile(r"[+-]?(?:\d*([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)")  # of the mark
+_COMMA_REMARK = "a comma is the decimal mark."
 
 
 def stored_numbers(values: pa.ChunkedArray, source: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -36,18 +37,31 @@ def stored_numbers(values: pa.ChunkedArray, source: pa.ChunkedArray) -> pa.Chunk
 
 
 def read_plain(text: pa.ChunkedArray, decimal: DecimalMark | None) -> Column | None:
-    """The usual case, at Arrow's speed. None if any cell needs a closer look."""
+    """The usual cases, at Arrow's speed. None if any cell needs a closer look."""
+    proofs = (_PROOF.fullmatch(cell or "") for cell in text[:4].to_pylist())
+    proven = next((proof[1] or proof[2] for proof in proofs if proof), None)
+    if decimal and proven not in (None, decimal):
+        return None
+    if proven == ",":
+        if _count(text, "."):
+            return None
+        text = pc.replace_substring(text, ",", ".")
     try:
         values = stored_numbers(text.cast(pa.float64()), text)
     except pa.ArrowInvalid:
         return None
-    if decimal != "," and any(_PROVES_POINT.fullmatch(cell or "") for cell in text[:4].to_pylist()):
-        return Column(values=values, decimal=".")
-    if decimal == "." or not (points := marked(pc.match_substring(text, ".")).sum()):
-        return Column(values=values)
-    if decimal or matching(text, EITHER_WAY).sum() == points:
-        return None
+    if proven == ",":
+        return Column(values=values, decimal=",", remarks=[_COMMA_REMARK])
+    if not proven and decimal != ".":
+        if not (points := _count(text, ".")):
+            return Column(values=values)
+        if decimal or matching(text, EITHER_WAY).sum() == points:
+            return None
     return Column(values=values, decimal=".")
+
+
+def _count(text: pa.ChunkedArray, part: str) -> int:
+    return int(np.count_nonzero(marked(pc.match_substring(text, part))))
 
 
 def read_numbers(text: pa.ChunkedArray, decimal: DecimalMark | None) -> tuple[Column, Doubt | None]:
@@ -70,7 +84,7 @@ def read_numbers(text: pa.ChunkedArray, decimal: DecimalMark | None) -> tuple[Co
         for separator in (grouping, " ", "'"):
             digits = pc.replace_substring(digits, separator, "")
     if mark == ",":
-        remarks += ["a comma is the decimal mark."] * bool(commas or decimal)
+        remarks += [_COMMA_REMARK] * bool(commas or decimal)
         digits = pc.replace_substring(digits, ",", ".")
     column = Column(
         values=stored_numbers(digits.cast(pa.float64()), digits),

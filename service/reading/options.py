@@ -1,6 +1,5 @@
 """What a user may say about a file, in place of what would be inferred."""
 
-import io
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
@@ -61,7 +60,7 @@ class ReadOptions(BaseModel):
     @classmethod
     def _known_encoding(cls, value: str | None) -> str | None:
         try:
-            io.TextIOWrapper(io.BytesIO(), value or "utf-8")
+            b"text".decode(value or "utf-8", "replace")
         except (LookupError, ValueError):
             raise ValueError("No encoding has this name; try utf-8, utf-16 or cp1252") from None
         return value

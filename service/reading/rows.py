@@ -36,7 +36,11 @@ def is_blank(cells: list[str]) -> bool:
     return not any(cell.strip(SPACES) for cell in cells)
 
 
-def is_comment(cells: list[str]) -> bool:
+def is_data(cells: list[str]) -> bool:
+    return not (is_blank(cells) or _is_comment(cells) or _FOOTNOTE.match(cells[0]))
+
+
+def _is_comment(cells: list[str]) -> bool:
     return (cells[0] + " ").lstrip().startswith(("# ", "##", "```"))
 
 
@@ -59,7 +63,7 @@ def even_rows(
             after_gap = True
             yield line, separator * (shape.width - 1)
             continue
-        if lacking and is_comment(cells):
+        if lacking and _is_comment(cells):
             left_out.append(line)
             continue
         if lacking < 0 and is_blank(cells[shape.width :]):
@@ -94,7 +98,7 @@ def _records(
 
     for position, cells in dialect.records(lines()):
         line = first_line + position - 1
-        if len(taken) > 1:
+        if len(taken) > 1 or (dialect.quote and taken[0].count(dialect.quote) % 2):
             _check_quotes(taken, dialect, line)
         yield line, cells, "".join(taken).removesuffix("\n")
         taken.clear()

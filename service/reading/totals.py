@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -20,7 +20,7 @@ _SURELY = (
     r"(ins)?gesamt|somme|suma|soma|razem|celkem|итого|всего|[合总總][计計]|합계|[Σ∑]"
 )
 _NAMED = rf"(?i)^({_SURELY}) ?[:.]?$"
-_MAYBE = rf"(?i)^({_SURELY}|all|overall|margin|total\b.*|.*\btotals?) ?[:.]?$"
+_MAYBE = rf"(?i)^({_SURELY}|all( .*)?|overall|margin|total\b.*|.*\btotals?) ?[:.]?$"
 _ROUNDING = 0.02  # printed parts need not add up to their printed total
 _COLUMNS_SEARCHED = 3
 
@@ -95,19 +95,18 @@ def _close(total: Vector | float, parts: Vector | float, tolerance: float) -> np
 
 @np.errstate(all="ignore")
 def _add_up(columns: dict[str, Column], rows: list[int]) -> bool:
-    """Whether, in some column, each of these rows sums all data or the run above it."""
+    """Whether, in half the columns, each of these rows sums all data or the run above it."""
+    verdicts = []
     for values in islice(_numbers(columns), 50):
         totals = values[rows]
         parts = np.nan_to_num(values)
         parts[rows] = 0
         running = np.cumsum(parts)
-        runs = [end - start for start, end in pairwise([0, *running[rows]])]
-        if totals.any() and all(
-            _close(total, run, _ROUNDING) or _close(total, running[-1], _ROUNDING)
-            for total, run in zip(totals, runs, strict=True)
-        ):
-            return True
-    return False
+        runs = np.diff(running[rows], prepend=0)
+        if np.nan_to_num(totals).any():
+            by_run = np.abs(totals - runs) <= _ROUNDING * np.abs(totals)
+            verdicts.append(_close(totals[~by_run], running[-1], _ROUNDING))
+    return 2 * verdicts.count(np.True_) >= len(verdicts) > 0
 
 
 @np.errstate(all="ignore")
@@ -116,7 +115,7 @@ def _last_is_exact_sum(columns: dict[str, Column]) -> bool:
     for values in _numbers(columns):
         if not _close(values[-1], np.nansum(values[:-1]), 1e-9):
             return False
-        if np.count_nonzero(np.nan_to_num(values[:-1])) > 1:
+        if np.count_nonzero(np.nan_to_num(values[:-1])) > 2:  # 10, 20, 30 is no total
             proper_sums += 1
             evidence *= max(abs(values[-1]), 1) if values[-1].is_integer() else 100
     return proper_sums > 1 and evidence > 1000
@@ -124,7 +123,7 @@ def _last_is_exact_sum(columns: dict[str, Column]) -> bool:
 
 def _is_table_of_counts(columns: dict[str, Column], names: list[str]) -> bool:
     return (
-        len(names) == len(columns) - 1
+        len(names) == len(columns) - 1 > 3
         and names[0] != (first := next(iter(columns)))
         and pc.count_distinct(labels := columns[first].values).as_py() == len(labels) > 2
         and all(pa.types.is_integer(columns[name].values.type) for name in names)

@@ -9,13 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.core.profile import find_name
-from service.reading.cells import Column, Doubt, filled
+from service.reading.cells import Column, Doubt, filled, matching
 from service.reading.column_types import Rules, type_column
 from service.reading.grid import Grid
 from service.reading.options import DeclaredType, ReadOptions
 from service.reading.refusals import long_cell, option_needed
 from service.settings import TableLimits
 
+_WHOLE = r"^\s*-?\d+\s*$"
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|index|row ?(names?)?|#|no\.)|.*[a-z]I[Dd]")
 
 
@@ -40,8 +41,13 @@ def type_columns(
     usual = Rules(missing=options.missing, decimal=options.decimal, date_order=options.date_order)
     columns: dict[str, Any] = {}
     doubtful = {}
+    stride = len(grid.names) // 8 + 1
+    is_large = len(grid.names) * len(grid.columns[0]) > 1_000_000
     grid.columns.reverse()
     for position, name in enumerate(grid.names):
+        if position % stride == 0 and is_large:
+            # The text was allocated on Arrow's thread, so this one cannot reuse what is freed.
+            pa.default_memory_pool().release_unused()
         cells, rules = grid.columns.pop(), usual
         if name in types or name in corrections.missing:
             missing = [*options.missing, *corrections.missing.get(name, ())]
@@ -104,9 +110,11 @@ def _settled(
     grid: Grid,
 ) -> Column:
     habit = habits.get(doubt.option)
-    if doubt.option == "decimal" and "." in doubt.cell and grid.points_are_decimal:
-        # A column of "1,2" may list choices, which is too little to make 1.234 a thousand.
-        habit = None if habit == "," else "."
+    if doubt.option == "decimal" and "." in doubt.cell and grid.doubt_points != "always":
+        if habit is None and not (grid.doubt_points != "never" and matching(cells, _WHOLE).any()):
+            habit = "."
+        elif habit == "," and grid.doubt_points == "never":
+            habit = None  # cells such as "1,2" may list choices, so they prove too little here
     if habit is None:
         place = grid.place(doubt.index)
         detail = f"'{doubt.cell}' in {place}, column '{name}', can be read in two ways."

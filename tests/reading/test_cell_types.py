@@ -84,6 +84,8 @@ def test_an_ambiguous_number_is_asked_about():
     assert (error.code, error.column, error.row) == ("ambiguous_number", "x", 2)
     assert "'1,234' in line 3" in error.detail
     assert refusal(read, "a;b\nx;1.234\ny;12\n").code == "ambiguous_number"
+    assert refusal(read, "a\tb\nx\t1.190\ny\t68\n").code == "ambiguous_number"
+    assert cells("a\tb\nx\t1.190\ny\t6.800\n")["b"] == [1.19, 6.8]
     assert values("12", "1,234", decimal="point") == [12, 1234]
     assert values("12", "1,234", decimal="comma") == [12, 1.234]
 

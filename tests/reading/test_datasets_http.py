@@ -3,7 +3,11 @@ import io
 
 import pytest
 
+from engine.core.errors import InputError
+from service.datasets.ingest import ingest
 from tests.support.api import body
+from workers.settings import WorkerSettings
+from workers.storage import Storage
 
 PEOPLE = (
     b"code;age;pay;group;born\n"
@@ -53,11 +57,6 @@ def test_bad_options_are_refused(api, query, code, words):
 
 
 def test_a_failed_upload_leaves_nothing(tmp_path):
-    from engine.core.errors import InputError
-    from service.datasets.ingest import ingest
-    from workers.settings import WorkerSettings
-    from workers.storage import Storage
-
     storage = Storage(WorkerSettings(data_dir=tmp_path))
     with storage.blobs.files.scratch_file() as path:
         path.write_text("a,b\n1,2\n3,4\n5\n")

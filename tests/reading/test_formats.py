@@ -30,6 +30,7 @@ SAVED = {
     "records": lambda: json.dumps(RECORDS, indent=1).encode("utf-8-sig"),
     "records in an envelope": lambda: json.dumps({"count": 2, "items": RECORDS}),
     "columns": lambda: json.dumps(TABLE).encode("utf-16"),
+    "lines in a fence": lambda: "\n".join(["```json", "// x", *map(json.dumps, RECORDS), "```"]),
     "rows": lambda: json.dumps(ROWS),
     "split": lambda: json.dumps({"columns": ROWS[0], "data": ROWS[1:]}),
     "gzipped lines": lambda: gzip.compress("\n".join(map(json.dumps, RECORDS)).encode()),
@@ -60,6 +61,10 @@ def test_a_sheet_s_own_numbers_do_not_depend_on_the_decimal_mark():
     content = xlsx({"data": [["x"], [1.234], ["2,5"], ["3,5"]]})
     assert read(content).profile.column("x").stray.row == 1
     assert cells(content, decimal="comma") == {"x": [1.234, 2.5, 3.5]}
+
+
+def test_text_in_a_sheet_with_a_point_for_thousands_is_asked_about():
+    assert refusal(read, xlsx({"data": [["n"], [68], ["1.190"]]})).code == "ambiguous_number"
 
 
 def test_json_of_pandas_and_nested_records():

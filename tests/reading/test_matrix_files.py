@@ -22,6 +22,8 @@ SAVED = {
     "lower, ragged, no diagonal": ",A,B,C,D/A/B,3/C,4,5/D,6,7,8",
     "lower, ragged, no corner": "A B C D/A/B 3/C 4 5/D 6 7 8",
     "lower, ragged, no labels": "0/3 0/4 5 0/6 7 8 0",
+    "lower, ragged, title and footer": "Distances/A,0/B,3,0/C,4,5,0/D,6,7,8,0//Source: a map",
+    "lower, ragged, as PHYLIP": "4/A 0/B 3 0/C 4 5 0/D 6 7 8 0",
     "lower, as R prints it": "  A B C/B 3    /C 4 5  /D 6 7 8",
     "upper, padded": ",A,B,C,D/A,-,3,4,6/B,,-,5,7/C,,,-,8/D,,,,-",
     "upper, padded, no diagonal": ",A,B,C,D/A,,3,4,6/B,,,5,7/C,,,,8/D,,,,",
@@ -93,7 +95,7 @@ def test_a_total_that_does_not_add_up_is_asked_about():
     [
         "firm,sales\nShell,5\nTotal,9\nBP,7\n",
         "a,b,c\n1,0,0\n0,1,1\n1,1,1\n",
-        "a,b\n1,2\n2,4\n3,6\n",
+        "k,a,b,c\nx,10,20,30\ny,20,40,60\nz,30,60,90\n",
         "x1,x2,y\n1,2,3\n4,1,5\n2,7,9\n",
         "a,b,total\n1,2,30\n4,1,50\n2,7,10\n",
     ],

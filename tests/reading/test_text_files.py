@@ -17,6 +17,7 @@ SAVED = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
+    "bom and a title": ("Cities\r\n\r\n" + CLEAN).encode("utf-8-sig"),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "utf-16 without a bom": CLEAN.encode("utf-16-le"),
@@ -62,21 +63,27 @@ def test_notes_say_what_was_inferred():
     notes = " ".join(
         read(("Cities\n" + SAVED["semicolons and decimal commas"]).encode("cp1252")).notes
     )
-    for inference in ("1252", "'São'", "semicolon", "line 1 above", "decimal mark"):
+    for inference in ("1252", "'São', 'Málaga'", "semicolon", "line 1 above", "decimal mark"):
         assert inference in notes
 
 
 @pytest.mark.parametrize(
-    ("encoding", "word"), [("cp1251", "Москва"), ("cp1250", "Plzeň město"), ("gbk", "北京 上海")]
+    ("encoding", "word"),
+    [("cp1251", "Москва"), ("cp1252", "Größe"), ("gbk", "北京 上海")],
 )
 def test_code_pages_are_found_by_a_word_late_in_the_file(encoding, word):
     content = "city,size\n" + "Rome,1\n" * 20_000 + f"{word},2\n"
     assert cells(content.encode(encoding))["city"][-1] == word
 
 
+def test_a_few_western_accents_are_not_taken_for_czech_ones():
+    assert cells("city,n\nGenève,1\nPeña,2\n".encode("cp1252"))["city"] == ["Genève", "Peña"]
+
+
 def test_bytes_of_another_encoding_are_refused_with_their_line():
     error = refusal(read, b"a,b\n1,2\ncaf\xe9,3\n", encoding="utf-8")
     assert (error.code, error.detail[:6]) == ("wrong_encoding", "Line 3")
+    assert refusal(read, "a,b\n1,2\n", encoding="utf-16").code == "wrong_encoding"
 
 
 @pytest.mark.parametrize(
@@ -90,7 +97,13 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
         ("body mass, kg\n1.5\n2\n", {"body mass, kg": [1.5, 2]}),
         ("city\nNew York\nSan Jose\nRome\n", {"city": ["New York", "San Jose", "Rome"]}),
         ("Stamps of Mexico\n\nmm\n1\n2\n3\n", {"mm": [1, 2, 3]}),
-        ("1,2\n3,4\n", {"column1": [1, 3], "column2": [2, 4]}),
+        ("1,2\n3,-4\n", {"column1": [1, 3], "column2": [2, -4]}),
+        ("1,5\n2,05\n", {"column1": [1.5, 2.05]}),
+        ("Stamps of Mexico\nmm\n1\n2\n3\n", {"mm": [1, 2, 3]}),
+        ("land,2020\nA,5\nB,7\n", {"land": ["A", "B"], "2020": [5, 7]}),
+        ("400,410,420\n0.5,0.1,0.2\n", {"400": [0.5], "410": [0.1], "420": [0.2]}),
+        ("a,b\n,NA\nx,1\ny,2\n", {"a": [None, "x", "y"], "b": [None, 1, 2]}),
+        ("| a | b |\n|---|---|\n| 1 | 2 |\n| 3 | 4 |\n", {"a": [1, 3], "b": [2, 4]}),
         ("5.1,setosa\n4.9,setosa\n", {"column1": [5.1, 4.9], "column2": ["setosa", "setosa"]}),
         ("0,1\n0.5,0.25\n1.5,2\n", {"0": [0.5, 1.5], "1": [0.25, 2]}),
         ("land,2019,2020\nA,5,3\nB,7,8\n", {"land": ["A", "B"], "2019": [5, 7], "2020": [3, 8]}),
@@ -140,7 +153,9 @@ def test_r_quotes_text_so_its_bare_na_is_missing():
         ('Title\n\na,b\n1,"x\ny"\n2,z\n3,1,5\n4,w\n', "ragged_line", "Line 7 has 3 cells"),
         ("a,b\n" + "1,2\n" * 500 + "1,2,3\n1,2\n", "ragged_line", "Line 502"),
         ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "unclosed_quote", "line 3"),
+        ('a,b,c\n1,2,3\n4,5,6\n7,"x\n', "unclosed_quote", "line 4"),
         ("dose,10,20,50\nA,7,3,9\nB,5,4,1\n", "ambiguous_header", "header=1"),
+        ("1,5\n2,25\n", "ambiguous_separator", "'1,5'"),
         ("", "no_rows", "no rows"),
         ("a,b\n", "no_rows", "no rows"),
         ("\n,,\n", "no_rows", "no rows"),
