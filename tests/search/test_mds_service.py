@@ -133,6 +133,13 @@ def test_a_case_with_too_few_distances_is_named():
     assert "'c9'" in warning.detail
 
 
+def test_a_collapsed_ordinal_map_is_pointed_out():
+    rows = observations(np.vstack([[9, 9], np.random.default_rng(0).random((14, 2))]))
+    for exclude, code in ((0, "degenerate_map"), ("auto", "degenerate_full_map")):
+        result = scaled(rows, input="observations", scaling="ordinal", exclude=exclude)
+        assert code in [warning.code for warning in result.warnings]
+
+
 def changed(cells, value):
     matrix = planted(8)
     for cell in cells:

@@ -87,6 +87,10 @@ class ScalingReport(Report):
             "degenerate_map": best.flaw == "degenerate"
             and "The map has collapsed onto a few points, so its low stress means little. Use "
             "metric scaling, or map the tight groups one at a time.",
+            "degenerate_full_map": self.scaling.full.flaw == "degenerate"
+            and not best.flaw
+            and "With nothing dropped the map collapses, as a remote case makes an ordinal one do, "
+            "so 'full_stress' means little. Metric scaling can keep such a case.",
             "disconnected_map": best.flaw == "disconnected"
             and "No dissimilarity joins some of the retained cases to the others, so their "
             "relative places are arbitrary. Lower 'exclude'.",
