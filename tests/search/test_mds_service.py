@@ -134,10 +134,16 @@ def test_a_case_with_too_few_distances_is_named():
 
 
 def test_a_collapsed_ordinal_map_is_pointed_out():
-    rows = observations(np.vstack([[9, 9], np.random.default_rng(0).random((14, 2))]))
-    for exclude, code in ((0, "degenerate_map"), ("auto", "degenerate_full_map")):
-        result = scaled(rows, input="observations", scaling="ordinal", exclude=exclude)
-        assert code in [warning.code for warning in result.warnings]
+    exact = squareform(pdist(np.vstack([[9, 9], np.random.default_rng(0).random((14, 2))])))
+    noisy = exact * planted(15, noise=0.1) / (planted(15, noise=0) + np.eye(15))
+    for matrix, exclude, excluded, codes in (
+        (noisy, 0, [], ["degenerate_map"]),
+        (noisy, "auto", ["c0"], ["degenerate_full_map"]),
+        (exact, "auto", [], []),
+    ):
+        result = scaled(as_columns(matrix), scaling="ordinal", exclude=exclude)
+        assert result.summary.excluded == excluded
+        assert [warning.code for warning in result.warnings] == codes
 
 
 def changed(cells, value):

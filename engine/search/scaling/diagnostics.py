@@ -59,7 +59,9 @@ class Diagnostics:
         """The cases used, and the stresses in 1, 2, ... dimensions after and before exclusions."""
         problem, best, full = self.scaling.problem, self.scaling.best, self.scaling.full
         enough = math.ceil(_SAMPLE * math.comb(problem.cases, 2) / problem.pairs)
-        cases = np.sort(stream(self.seed).permutation(problem.cases)[:enough])
+        # Evenly through the order of misfit, so that outliers keep their share.
+        ranks = ((np.arange(enough) + 0.5) * problem.cases / enough).astype(np.int64)
+        cases = np.unique(np.argsort(full.misfit, kind="stable")[ranks])
         after = _by_dimension(problem, best, cases, self.seed)
         before = _by_dimension(problem, full, cases, self.seed) if len(best.dropped) else after
         return len(cases), after, before

@@ -33,6 +33,7 @@ _RULES = {
 @dataclass(frozen=True, eq=False)
 class Judge:
     problem: Problem
+    collapsed: bool  # the map with nothing dropped is degenerate
 
     def most_outliers(self) -> int:
         """A third of the cases or a quarter of the pairs, if the rest can still misfit."""
@@ -124,7 +125,7 @@ class Judge:
         An ordinal map fits them perfectly, by collapsing the rest onto a point.
         """
         problem = self.problem
-        if not problem.ordinal:
+        if not self.collapsed:
             return np.zeros(0, dtype=np.int64)
         nearest = np.where(problem.delta < 0, np.inf, problem.delta).min(axis=1)
         order = np.argsort(-nearest, kind="stable")

@@ -38,9 +38,9 @@ def robust_scaling(
     ----------
     .. [1] Banks and Olszewski, "Combinatorial search in multivariate statistics", section 4.
     """
-    judge = Judge(problem)
     with runner.part(0.05):
         full = _polished(problem, NOTHING, [], seed, runner)
+    judge = Judge(problem, collapsed=full.flaw == "degenerate")
     with runner.part(0.15):
         depth = judge.most_outliers() if exclude is None else exclude
         path = runner.once(partial(peel, judge, full, depth, seed, runner))
