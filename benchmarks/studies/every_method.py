@@ -1,0 +1,94 @@
+"""Every method's example at a usual size and at ten times that, through each interface.
+
+python -m benchmarks.studies.every_method [METHOD ...]
+"""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow.csv
+
+from benchmarks.enlarged import enlarged
+from benchmarks.harness import print_table, timed
+from engine.catalog import methods
+from engine.core.dataset import Dataset
+from engine.core.method import analyse
+from service.reading import read_file
+from tests.support.api import Api
+from tests.support.data import example_job
+from tests.support.servers import serve
+
+SIZES = (2_000, 20_000)
+_LONGEST_SECONDS = 2  # a job that takes longer is timed once
+
+
+def measure(api: Api, name: str, size: int, path: Path) -> list[str]:
+    method, data = example_job(methods()[name])
+    params, files, dataset = dict(method.about.example.params), [], None
+    if len(data):
+        reads = method.resolved(data.profile).reads(data.profile)
+        for parameter, link in list(params.items()):
+            if link in method.links():
+                other = path.with_name("other.csv")
+                pyarrow.csv.write_csv(enlarged(data.linked[link], reads, size, 1), other)
+                params[parameter] = api.upload(other.read_bytes())
+                data = replace(data, linked={params[parameter]: _read(other)})
+        pyarrow.csv.write_csv(enlarged(data, reads, size, 0), path)
+        files, dataset = [str(path)], api.upload(path.read_bytes())
+        method, data = type(method)(**params), replace(_read(path), linked=data.linked)
+    shape = f"{len(data):,} x {data.table.num_columns}"
+
+    worker = api.process.descendants()[-1]
+    Path(f"/proc/{worker.pid}/clear_refs").write_text("5")  # forgets the peak
+    before = worker.memory_info().rss
+    answer = api.submit(name, dataset, **params, headers={"Prefer": "wait=60"})
+    if answer.is_error:
+        return [name, shape, f"refused: {answer.json()['code']}", *[""] * 4]
+    api.finish(answer)
+    peak = int(Path(f"/proc/{worker.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    repeats = 2 if answer.elapsed.total_seconds() < _LONGEST_SECONDS else 1
+    engine, _ = timed(lambda: analyse(method, data), repeats)
+    http, _ = timed(lambda: api.run(name, dataset, **params), repeats)
+    words = [
+        f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+        for key, value in params.items()
+    ]
+    command = [
+        sys.executable,
+        "-m",
+        "service",
+        "run",
+        name,
+        *files,
+        *words,
+        "--url",
+        str(api.base_url),
+    ]
+    terminal, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True), 1)
+    estimate = method.resolved(data.profile).cost(data.profile).seconds
+    times = (f"{seconds:.3g}" for seconds in (engine, http, terminal, estimate))
+    return [name, shape, *times, f"{(peak - before) / 1e6:.0f}"]
+
+
+def _read(path: Path) -> Dataset:
+    reading = read_file(path)
+    return Dataset.of(reading.table, reading.profile)
+
+
+def rows(names: list[str]) -> Iterator[list[str]]:
+    with TemporaryDirectory() as directory, serve(f"{directory}/data") as api:
+        for name in names:
+            for size in SIZES if methods()[name].about.example.dataset else SIZES[:1]:
+                yield measure(api, name, size, Path(directory) / "data.csv")
+
+
+if __name__ == "__main__":
+    times = ["engine, s", "HTTP, s", "command line, s", "estimate, s"]
+    print_table(
+        ["method", "data", *times, "added memory, MB"], rows(sys.argv[1:] or list(methods()))
+    )
