@@ -28,6 +28,10 @@ class FittedModel(BaseModel):
     def needs(self) -> dict[str, list[ColumnType]]:
         """The columns that new rows must have, with the types that each may be."""
 
+    def required(self) -> list[str]:
+        """The columns in which a row must have a value to be scored."""
+        return [] if self.takes_incomplete_rows else list(self.needs())
+
     def check(self, data: Dataset) -> None:
         """Raise `InputError` for rows that cannot be scored, such as an unseen category."""
 

@@ -117,8 +117,7 @@ class Prediction:
 
 
 def _scorable(model: FittedModel, data: Dataset) -> Dataset:
-    if not model.takes_incomplete_rows:
-        data = data.complete(list(model.needs()), keep_others=True)
+    data = data.complete(model.required(), keep_others=True)
     model.check(data)
     return data
 

@@ -29,16 +29,22 @@ def weights_column() -> Any:
 
 
 def weighted_rows(
-    data: Dataset, columns: Sequence[str], weights: str | None, kind: WeightKind, at_least: int = 1
+    data: Dataset,
+    columns: Sequence[str],
+    weights: str | None,
+    kind: WeightKind,
+    at_least: int = 1,
+    *,
+    keep_others: bool = False,
 ) -> tuple[Dataset, Vector]:
     """The rows that have all of `columns` and weigh something, and their weights as counts.
 
     The counts sum to the sample size that tests and information criteria should use.
     """
     if weights is None:
-        data = data.complete(columns, at_least)
+        data = data.complete(columns, at_least, keep_others=keep_others)
         return data, np.ones(len(data))
-    data = data.complete([*columns, weights], at_least)
+    data = data.complete([*columns, weights], at_least, keep_others=keep_others)
     values = data.vector(weights)
     if values.min() < 0:
         row = int(data.rows[values.argmin()])
