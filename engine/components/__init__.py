@@ -1,0 +1,1 @@
+"""New variables that are most associated with the given ones."""

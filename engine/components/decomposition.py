@@ -1,0 +1,85 @@
+"""The one decomposition, and the points that it places.
+
+Every factor method scales a table's rows by their masses and its columns by a metric, and asks
+for the principal axes of the result.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import Matrix, Vector
+
+EPSILON = float(np.finfo(np.float64).eps)
+_GRADED = 1e-6  # eigenvalues of cross-products keep ten digits down to this share of the first
+_TIED = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Axes:
+    eigenvalues: Vector  # all that are not null, falling
+    vectors: Matrix  # (columns, dimensions), orthonormal
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Weighted points on principal axes."""
+
+    coordinates: Matrix  # (points, dimensions)
+    masses: Vector
+    squared_distances: Vector | None  # from the origin, in the whole space if there is one
+
+    def contributions(self) -> Matrix:
+        """Each point's share of each dimension's inertia."""
+        inertias = np.square(self.coordinates * np.sqrt(self.masses)[:, None])
+        return inertias / inertias.sum(axis=0)
+
+    def squared_cosines(self) -> Matrix | None:
+        """Each dimension's share of each point's squared distance; NaN at the origin."""
+        if self.squared_distances is None:
+            return None
+        distances = np.where(self.squared_distances > 0, self.squared_distances, np.nan)
+        return np.minimum(np.square(self.coordinates) / distances[:, None], 1)
+
+
+def principal_axes(
+    matrix: Matrix, dimensions: int | None = None, *, rank: int | None = None, null: float = 0
+) -> Axes:
+    """The eigenvalues of `matrix.T @ matrix`, with the first `dimensions` of its eigenvectors.
+
+    `rank` is a known bound on the rank, and eigenvalues up to `null` are round-off. Only the
+    shorter side is ever squared, and not even that where it would cost small eigenvalues digits.
+    """
+    wide = matrix.shape[0] < matrix.shape[1]
+    values, vectors = np.linalg.eigh(matrix @ matrix.T if wide else matrix.T @ matrix)
+    values, vectors = values[::-1][:rank], vectors[:, ::-1]
+    if len(values) and values[-1] <= (doubtful := max(_GRADED * values[0], null)):
+        square = np.linalg.qr(matrix.T if wide else matrix, mode="r")
+        if (values[:dimensions] > doubtful).all():
+            singular = np.linalg.svd(square, compute_uv=False)
+        else:
+            _, singular, right = np.linalg.svd(matrix if wide else square, full_matrices=False)
+            vectors, wide = right.T, False
+        values = singular[:rank] ** 2
+        values = values[values > max(null, values[0] * (EPSILON * max(matrix.shape)) ** 2)]
+    kept = len(values[:dimensions])
+    vectors = matrix.T @ (vectors[:, :kept] / np.sqrt(values[:kept])) if wide else vectors[:, :kept]
+    return Axes(values.copy(), vectors * fixed_signs(vectors))
+
+
+def whitening(matrix: Matrix, null: float) -> Matrix:
+    """The coefficients that make orthonormal columns of `matrix`, collinear or not."""
+    axes = principal_axes(matrix, null=null)
+    return axes.vectors / np.sqrt(axes.eigenvalues)
+
+
+def leading_entries(vectors: Matrix) -> Vector:
+    """Each column's largest entry in size: the first, of those that only round-off sets apart."""
+    sizes = np.abs(vectors)
+    first = (sizes >= (1 - _TIED) * sizes.max(axis=0)).argmax(axis=0)
+    return vectors[first, np.arange(vectors.shape[1])]
+
+
+def fixed_signs(vectors: Matrix) -> Vector:
+    """The signs that make each column's leading entry positive."""
+    return np.where(leading_entries(vectors) < 0, -1.0, 1.0)
