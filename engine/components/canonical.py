@@ -1,0 +1,122 @@
+"""Generalised canonical analysis of blocks of variables (Saporta's P2 and P3)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from engine.components.coded import CodedTable
+from engine.components.decomposition import principal_axes, whitening
+from engine.components.principal import masses_of
+from engine.components.variables import Components, Variables
+from engine.core.arrays import IntVector, Matrix, Vector
+from engine.core.runner import INLINE, Runner
+from engine.core.starts import Candidate, best_starts
+
+_STARTS, _MOST_STEPS, _SETTLED = 10, 5000, 1e-10
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Canonical:
+    components: Components
+    correlations: Matrix  # (blocks, dimensions): each block's multiple correlation
+    block_coefficients: Matrix  # each block's rows give its canonical variables, of variance 1
+    starts: int | None  # for each dimension, where there was a search
+    reached: int | None  # the fewest that found a dimension's best
+
+
+def canonical_components(
+    variables: Variables,
+    blocks: Sequence[IntVector],
+    weights: Vector | None = None,
+    dimensions: int | None = None,
+    criterion: Literal["carroll", "horst"] = "carroll",
+    seed: int = 0,
+    runner: Runner = INLINE,
+) -> Canonical:
+    """Uncorrelated variables z that in turn maximise Σ R²(z, block), or for Horst Σ R(z, block).
+
+    `blocks` are positions among the coded columns. The eigenvalue, which is z's variance, is Σ R²
+    or (Σ R)² / blocks.
+    """
+    masses = masses_of(weights, len(variables))
+    table = CodedTable.learn(variables, masses)
+    root = runner.once(partial(table.root, masses))
+    whiteners = [whitening(root[:, block], table.null) for block in blocks]
+    bases = np.hstack([root[:, at] @ each for at, each in zip(blocks, whiteners, strict=True)])
+    owners = np.repeat(np.arange(len(blocks)), [each.shape[1] for each in whiteners])
+
+    def on_columns(on_bases: Matrix) -> Matrix:
+        coefficients = np.zeros((table.width, on_bases.shape[1]))
+        for index, (block, whitener) in enumerate(zip(blocks, whiteners, strict=True)):
+            coefficients[block] = whitener @ on_bases[owners == index]
+        return coefficients
+
+    axes = runner.once(partial(principal_axes, bases, null=table.null))
+    eigenvalues, vectors, reached = axes.eigenvalues, axes.vectors[:, :dimensions], None
+    if criterion == "horst":
+        lengths = np.sqrt(axes.eigenvalues)
+        directions, sums, reached = _horst(
+            axes.vectors * lengths, owners, vectors.shape[1], seed, runner
+        )
+        eigenvalues = sums**2 / len(blocks)
+        vectors = axes.vectors / lengths @ directions * np.sqrt(eigenvalues)
+    fit = table.components(
+        root, on_columns(vectors), eigenvalues, float(len(owners)), np.ones(table.width)
+    )
+    images = root @ fit.coefficients
+    loadings = bases.T @ (images / np.linalg.norm(images, axis=0))
+    correlations = np.sqrt([np.bincount(owners, each**2) for each in loadings.T]).T
+    # A block that has nothing in common with z has no canonical variable for it.
+    divisors = np.where(correlations**2 > table.null, correlations, np.nan)
+    return Canonical(
+        components=fit,
+        correlations=np.minimum(correlations, 1),
+        block_coefficients=on_columns(loadings / divisors[owners]),
+        starts=_STARTS if reached else None,
+        reached=reached,
+    )
+
+
+def _horst(
+    loadings: Matrix, owners: IntVector, dimensions: int, seed: int, runner: Runner
+) -> tuple[Matrix, Vector, int]:
+    """Orthonormal directions z, in which block k's correlation is the norm of its `loadings` z."""
+    directions, sums, reached = np.empty((loadings.shape[1], 0)), [], _STARTS
+    for dimension in range(dimensions):
+        remaining = loadings - loadings @ directions @ directions.T
+        candidate = Candidate(
+            attempt=partial(_ascend, remaining, owners),
+            starts=_STARTS,
+            seconds=300 * (1e-5 + 5e-10 * loadings.size),
+            key=(dimension,),
+        )
+        with runner.part(1 / (dimensions - dimension)):
+            (best,) = best_starts([candidate], lambda fit: -fit[1], seed, runner)
+        assert best.fit
+        directions = np.column_stack([directions, best.fit[0]])
+        sums.append(best.fit[1])
+        reached = min(reached, best.reached)
+    return directions, np.array(sums), reached
+
+
+def _ascend(
+    loadings: Matrix, owners: IntVector, start: int, rng: np.random.Generator
+) -> tuple[Vector, float]:
+    """The criterion is convex, so a step to its normalised gradient never lowers it."""
+    gradient = (
+        rng.normal(size=len(loadings)) @ loadings
+        if start
+        else principal_axes(loadings, 1, rank=1).vectors[:, 0]
+    )
+    direction = np.zeros(len(gradient))
+    for _ in range(_MOST_STEPS):
+        before, direction = direction, gradient / np.linalg.norm(gradient)
+        images = loadings @ direction
+        correlations = np.sqrt(np.bincount(owners, images**2))
+        if np.abs(direction - before).max() < _SETTLED:
+            break
+        gradient = images / np.where(correlations > 0, correlations, 1)[owners] @ loadings
+    return direction, float(correlations.sum())

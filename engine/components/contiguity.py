@@ -1,0 +1,129 @@
+"""Contiguity analysis: the directions in which a graph's neighbours are most alike."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from engine.components.coded import CodedTable
+from engine.components.decomposition import whitening
+from engine.components.graphs import Edges, search_seconds
+from engine.components.variables import Components, Variables
+from engine.core.arrays import IntVector, Matrix, Vector
+from engine.core.errors import InputError
+from engine.core.runner import INLINE, Runner, checkpoint, spans
+
+_CELLS, _PAIRS, _BLOCK_SECONDS = 200_000, 500_000, 0.2
+
+Sums = tuple[Matrix, float]  # of weighted products of differences, and of the weights
+Graph = Callable[[Matrix, Vector], Matrix]  # from centred rows and masses to local covariances
+
+
+@dataclass(frozen=True, eq=False)
+class Contiguity:
+    components: Components  # of variance 1; an eigenvalue is 1 less the ratio
+    ratios: Vector  # of local to total variance, rising
+
+
+def contiguity_components(
+    variables: Variables, masses: Vector, graph: Graph, dimensions: int | None = None
+) -> Contiguity:
+    """The combinations u that in turn minimise u'Cu / u'Vu, local over total variance."""
+    table = CodedTable.learn(variables, masses)
+    root = table.root(masses)
+    whitener = whitening(root, table.null)
+    ratios, vectors = np.linalg.eigh(graph(np.ascontiguousarray(table.times(whitener)), masses))
+    ratios = np.maximum(ratios, 0)
+    total = float(np.maximum(1 - ratios, 0).sum())
+    coefficients = whitener @ vectors[:, :dimensions]
+    fit = table.components(root, coefficients, 1 - ratios, total, np.ones(table.width))
+    return Contiguity(fit, ratios)
+
+
+def of_edges(edges: Edges, rows: Matrix, masses: Vector) -> Matrix:
+    """Half the mean product of the differences along edges, each weighed by its ends' masses."""
+    return _local([_sums(rows, masses, edges)])
+
+
+def of_groups(groups: IntVector, rows: Matrix, masses: Vector) -> Matrix:
+    """Cliques whose edges are divided by the group's mass, which gives the within covariance."""
+    sums = np.array([np.bincount(groups, masses * column) for column in rows.T])
+    residuals = rows - (sums / np.bincount(groups, masses)).T[groups]
+    return residuals.T * masses @ residuals
+
+
+def of_neighbours(
+    places: Matrix, count: int, rows: Matrix, masses: Vector, runner: Runner = INLINE
+) -> Matrix:
+    """Each row is joined to its `count` nearest, so that mutual neighbours are joined twice."""
+
+    def join(tree: KDTree, own: IntVector) -> Iterable[Edges]:
+        for part in np.array_split(own, 1 + len(own) * count // _PAIRS):
+            found = tree.query(places[part], count + 1)[1]
+            others = found != part[:, None]
+            others[others.all(axis=1), -1] = False  # among many equal rows, it missed itself
+            yield Edges(np.repeat(part, count), found[others])
+
+    return _searched(places, join, count, rows, masses, runner)
+
+
+def of_threshold(
+    places: Matrix, distance: float, rows: Matrix, masses: Vector, runner: Runner = INLINE
+) -> Matrix:
+    def join(tree: KDTree, own: IntVector) -> Iterable[Edges]:
+        pairs = tree.query_ball_point(places[own], distance, return_length=True).sum()
+        for part in np.array_split(own, min(1 + pairs // _PAIRS, len(own))):
+            found = KDTree(places[part]).sparse_distance_matrix(
+                tree, distance, output_type="ndarray"
+            )
+            first, second = part[found["i"]], found["j"]
+            yield Edges(first[first < second], second[first < second])
+
+    return _searched(places, join, len(places) // 100, rows, masses, runner)
+
+
+def _searched(
+    places: Matrix,
+    join: Callable[[KDTree, IntVector], Iterable[Edges]],
+    degree: int,
+    rows: Matrix,
+    masses: Vector,
+    runner: Runner,
+) -> Matrix:
+    """The edges of a block of rows are summed as they are found, and never all held."""
+    tree = KDTree(places)
+
+    def block_sums(block: range) -> Sums:
+        own = tree.indices[block.start : block.stop]  # near one another, which suits the cache
+        return _total(map(partial(_sums, rows, masses), join(tree, own)))
+
+    seconds = search_seconds(len(places), places.shape[1], degree)
+    blocks = spans(len(places), max(int(_BLOCK_SECONDS / seconds), 1))
+    return _local(runner.map(block_sums, blocks, seconds=[len(each) * seconds for each in blocks]))
+
+
+def _sums(rows: Matrix, masses: Vector, edges: Edges) -> Sums:
+    weights = masses[edges.first] * masses[edges.second] * edges.strengths
+    products = np.zeros((rows.shape[1], rows.shape[1]))
+    for span in spans(len(weights), max(_CELLS // rows.shape[1], 1)):
+        checkpoint()
+        part = slice(span.start, span.stop)
+        steps = rows.take(edges.first[part], axis=0) - rows.take(edges.second[part], axis=0)
+        steps *= np.sqrt(weights[part, None])
+        products += steps.T @ steps
+    return products, float(weights.sum())
+
+
+def _total(parts: Iterable[Sums]) -> Sums:
+    products, weights = zip(*parts, strict=True)
+    return np.sum(products, axis=0), sum(weights)
+
+
+def _local(parts: Iterable[Sums]) -> Matrix:
+    products, weight = _total(parts)
+    if not weight:
+        detail = "No two rows lie within 'threshold' of each other; raise it, or use 'neighbours'."
+        raise InputError("no_edges", detail, parameter="threshold")
+    return products / (2 * weight)

@@ -1,0 +1,58 @@
+"""A graph on a dataset's rows, read from a list of edges."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.core.arrays import IntVector, Vector
+from engine.core.dataset import Dataset
+from engine.core.errors import InputError, quoted
+from engine.core.weights import weighted_rows
+
+
+class Edges(NamedTuple):
+    first: IntVector
+    second: IntVector
+    strengths: Vector | float = 1.0
+
+
+def search_seconds(rows: float, columns: int, degree: float) -> float:
+    """To find and sum one row's edges. A tree is no better than a scan in many dimensions."""
+    return 2e-7 * degree + min(1e-9 * rows * columns, 1e-6 * 1.7 ** min(columns, 40))
+
+
+def read_edges(listed: Dataset, whole: Dataset, used: Dataset, label: str | None) -> Edges:
+    """Two columns of labels, or else of row numbers, and perhaps a third of strengths.
+
+    A pair counts once, in whichever directions it is listed. Positions are among the rows `used`.
+    """
+    names = listed.table.column_names[:3]
+    strength = next((n for n in names[2:] if listed.profile.column(n).type == "number"), None)
+    if len(names) < 2:
+        raise _refusal("too_few_columns", "'edges' needs two columns, one for each end.")
+    listed, strengths = weighted_rows(listed, names[:2], strength, "sampling")
+    ends = pa.array([*listed.labels(names[0]), *listed.labels(names[1])])
+    unknown = []
+    for naming in dict.fromkeys([label, None]):
+        known = pa.array(whole.labels(naming))
+        unknown.append(pc.unique(ends.filter(pc.invert(pc.is_in(ends, known)))).to_pylist())
+        if not unknown[-1]:
+            break
+    else:
+        detail = f"'edges' names {quoted(unknown[0])}, but no row does. Use 'label' or row numbers."
+        raise _refusal("unknown_label", detail)
+    if len(pc.unique(known)) < len(known):
+        raise _refusal("repeated_label", f"Rows share a name in '{naming}'; give each its own.")
+    found = pc.index_in(ends, pa.array(used.labels(naming))).fill_null(-1).to_numpy()
+    low, high = np.sort(found.reshape(2, -1).astype(np.int64), axis=0)
+    real = np.flatnonzero((low >= 0) & (low < high))
+    kept = real[np.unique(low[real] * len(used) + high[real], return_index=True)[1]]
+    if not len(kept):
+        raise _refusal("no_edges", "No edge joins two different rows in use; add some to 'edges'.")
+    return Edges(low[kept], high[kept], strengths[kept])
+
+
+def _refusal(code: str, detail: str) -> InputError:
+    return InputError(code, detail, parameter="edges")

@@ -1,0 +1,176 @@
+"""Contiguity analysis."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from engine.clustering.inputs import moments
+from engine.components.declarations import ColumnsMethod, refuse_shared
+from engine.components.graphs import Edges, read_edges, search_seconds
+from engine.components.inputs import Sample, refuse_identifier
+from engine.components.report import ComponentReport, ComponentSummary
+from engine.core.arrays import IntVector, Matrix, Vector
+from engine.core.columns import many_columns, one_column
+from engine.core.dataset import Dataset
+from engine.core.errors import InputError
+from engine.core.method import About, Cost, Example, other_dataset
+from engine.core.profile import ColumnProfile, Profile
+from engine.core.report import Columns, Notice
+from engine.core.runner import Runner
+
+_NEIGHBOURS = 10
+
+
+class Inputs(NamedTuple):
+    sample: Sample
+    edges: Edges | None = None
+    groups: IntVector | None = None
+    places: Matrix | None = None
+    unit: float = 1  # of the places
+
+
+class ContiguitySummary(ComponentSummary):
+    contiguity: float
+    """The least ratio of local to total variance: Geary's coefficient of the first dimension."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ContiguityReport(ComponentReport):
+    projects_rows: ClassVar[bool] = False
+
+    ratios: Vector
+
+    def summary(self) -> ContiguitySummary:
+        return ContiguitySummary(**dict(super().summary()), contiguity=self.ratios[0])
+
+    def headline(self) -> str:
+        return (
+            f"On the first dimension, the variance between neighbours is {self.ratios[0]:.1%} of "
+            "the whole."
+        )
+
+    def warnings(self) -> list[Notice]:
+        detail = (
+            "The columns can give the rows any scores, so the result shows only the graph. Use "
+            "fewer columns, or their first principal components."
+        )
+        saturated = len(self.ratios) >= len(self.sample.weights) - 1
+        return [*super().warnings(), *[Notice(code="saturated", detail=detail)] * saturated]
+
+    def eigenvalue_details(self) -> Columns:
+        return {"contiguity": self.ratios}
+
+
+class ContiguityAnalysis(ColumnsMethod):
+    """Finds the directions in which rows that a graph joins are most alike, compared with all
+    rows. With nearest neighbours it shows clusters; with groups it is discriminant analysis."""
+
+    about: ClassVar[About] = About(
+        name="contiguity_analysis",
+        title="Contiguity analysis",
+        question="In which directions are neighbouring rows most alike?",
+        sources=["Lebart and Mirkin, section 4.2"],
+        example=Example("iris", {"supplementary": ["Species"]}),
+    )
+
+    columns: list[str] = many_columns(
+        "By default every number column but constants and identifiers.", "number"
+    )
+    neighbours: int | None = Field(default=None, ge=1, le=10_000)
+    """Join each row to this many nearest rows. 10 if no graph is named."""
+    threshold: float | None = Field(default=None, gt=0)
+    """Join the rows that are no further apart than this."""
+    coordinates: list[str] = many_columns(
+        "Where distances are measured, in these columns' own units. By default in the "
+        "standardised `columns`.",
+        "number",
+        default="none",
+    )
+    group: str | None = one_column("Join the rows of each group.", default="none")
+    edges: str | None = other_dataset(
+        "Join the rows named, by `label` or number, in this dataset's first two columns. A third "
+        "may hold each edge's strength."
+    )
+
+    @model_validator(mode="after")
+    def _one_graph(self) -> Self:
+        if sum(map(bool, (self.neighbours, self.threshold, self.group, self.edges))) > 1:
+            raise ValueError("Give only one of 'neighbours', 'threshold', 'group' and 'edges'.")
+        if self.coordinates and (self.group or self.edges):
+            raise ValueError("'coordinates' goes with 'neighbours' or 'threshold'; leave it out.")
+        return self
+
+    def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
+        method = super().resolved(profile, reserved)
+        refuse_shared(method.columns, method.categorical, "categorical")
+        if self.neighbours or self.threshold or self.group or self.edges:
+            return method
+        count = min(_NEIGHBOURS, max(profile.rows // 4, 1))
+        return method.model_copy(update={"neighbours": count})
+
+    def suits(self, column: ColumnProfile) -> bool:
+        return not self.is_category(column)
+
+    def cost(self, profile: Profile) -> Cost:
+        cost, rows = super().cost(profile), profile.rows
+        degree = self.neighbours or (rows / 100 if self.threshold else 0)
+        each = search_seconds(rows, len(self.coordinates or self.columns), degree) if degree else 0
+        return replace(
+            cost,
+            seconds=2 * cost.seconds + rows * each,
+            memory=cost.memory + 32.0 * rows * len(self.columns),
+            remedy="Use fewer rows or 'neighbours', or a few 'coordinates'.",
+        )
+
+    def check(self, data: Dataset) -> Inputs:
+        also = [self.group] if self.group else self.coordinates
+        sample = self.sample(data, self.columns, also=also)
+        if self.edges:
+            return Inputs(
+                sample, read_edges(data.linked[self.edges], data, sample.data, self.label)
+            )
+        if self.group:
+            refuse_identifier(data, self.group, most=data.profile.rows)
+            groups, levels = sample.data.categories(self.group)
+            if len(levels) < 2:
+                detail = f"'{self.group}' puts all rows in one group; choose a column that varies."
+                raise InputError("constant_column", detail, parameter="group", column=self.group)
+            return Inputs(sample, groups=groups)
+        if (self.neighbours or 0) >= len(sample.weights):
+            detail = f"There are only {len(sample.weights)} rows; lower 'neighbours'."
+            raise InputError("too_few_rows", detail, parameter="neighbours")
+        places = sample.data.numbers(self.coordinates or sample.numbers)
+        centres, deviations = moments(places, sample.weights)
+        if not self.coordinates:
+            return Inputs(sample, places=(places - centres) / deviations)
+        # A power of 2 rounds nothing, so points on a grid stay exactly at the threshold.
+        unit = 2.0 ** np.frexp(deviations.max())[1]
+        return Inputs(sample, places=places / unit, unit=unit)
+
+    def run(self, inputs: Inputs, seed: int, runner: Runner) -> ContiguityReport:
+        from engine.components import contiguity
+
+        sample, edges, groups, places, unit = inputs
+        graph: contiguity.Graph
+        if edges:
+            graph = partial(contiguity.of_edges, edges)
+        elif groups is not None:
+            graph = partial(contiguity.of_groups, groups)
+        else:
+            assert places is not None
+            if self.threshold:
+                graph = partial(
+                    contiguity.of_threshold, places, self.threshold / unit, runner=runner
+                )
+            else:
+                graph = partial(
+                    contiguity.of_neighbours, places, self.neighbours or 1, runner=runner
+                )
+        found = contiguity.contiguity_components(
+            sample.variables, sample.masses, graph, self.dimensions
+        )
+        return ContiguityReport(sample=sample, fit=found.components, ratios=found.ratios)

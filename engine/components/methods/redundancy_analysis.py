@@ -1,0 +1,137 @@
+"""Redundancy analysis."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+
+from engine.components.declarations import ComponentMethod, refuse_shared, require_columns
+from engine.components.factors import Spectrum
+from engine.components.inputs import Sample, require_variances, varying
+from engine.components.report import ComponentReport, ComponentSummary
+from engine.core.arrays import IntVector
+from engine.core.columns import many_columns
+from engine.core.dataset import Dataset
+from engine.core.errors import InputError
+from engine.core.method import About, Cost, Example
+from engine.core.profile import Profile
+from engine.core.report import Columns, counted, table
+from engine.core.runner import Runner
+
+if TYPE_CHECKING:
+    from engine.components.redundancy import Redundancy
+
+
+class Inputs(NamedTuple):
+    sample: Sample
+    responses: IntVector
+    predictors: IntVector
+
+
+class RedundancySummary(ComponentSummary):
+    r_squared: float
+    """The share of the responses' variance that the predictors explain."""
+    adjusted_r_squared: float
+    """Ezekiel's, which is about 0 for useless predictors."""
+    pseudo_f: float | None
+    """Null where the fit is perfect."""
+    df: int
+    """The rank of the predictors."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RedundancyReport(ComponentReport):
+    projects_rows: ClassVar[bool] = False
+
+    found: "Redundancy"
+    inputs: Inputs
+
+    def summary(self) -> RedundancySummary:
+        size, rank = self.sample.weights.sum(), self.found.rank
+        explained = min(self.spectrum.shares.sum(), 1)
+        left = self.found.residual_eigenvalues.sum() / self.fit.total
+        return RedundancySummary(
+            **dict(super().summary()),
+            r_squared=explained,
+            adjusted_r_squared=1 - left * (size - 1) / (size - 1 - rank),
+            pseudo_f=explained / rank / left * (size - 1 - rank) if left else None,
+            df=rank,
+        )
+
+    def headline(self) -> str:
+        summary, responses = self.summary(), counted(len(self.inputs.responses), "response")
+        return (
+            f"The predictors explain {summary.r_squared:.1%} of the variance of {responses} "
+            f"({summary.adjusted_r_squared:.1%} adjusted)."
+        )
+
+    def column_groups(self) -> dict[str, IntVector]:
+        return {"Predictors": self.inputs.predictors, "Responses": self.inputs.responses}
+
+    @table("residual_eigenvalues")
+    def residual_table(self) -> Columns:
+        """The principal variances of what the predictors leave unexplained."""
+        return Spectrum(self.found.residual_eigenvalues, self.fit.total).columns()
+
+
+class RedundancyAnalysis(ComponentMethod):
+    """Finds the combinations of the predictors that best explain many responses at once: the
+    principal components of the fitted responses."""
+
+    about: ClassVar[About] = About(
+        name="redundancy_analysis",
+        title="Redundancy analysis",
+        question="How much of one set of columns does another explain, and along which directions?",
+        sources=["Saporta, P6"],
+        example=Example(
+            "doubs",
+            {
+                "responses": ["Cogo", "Satr", "Phph", "Neba", "Thth", "Baba", "Ruru", "Alal"],
+                "predictors": ["alt", "flo", "pH", "nit", "oxy"],
+            },
+        ),
+    )
+
+    responses: list[str] = many_columns("By default every other number column.", "number")
+    predictors: list[str] = many_columns("Numbers or categories.", default="none")
+    standardize: bool = True
+    """Give every response variance 1, so that units do not matter."""
+
+    def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
+        require_columns(self.predictors, "predictors")
+        method = super().resolved(profile, reserved)
+        require_columns(method.responses, "responses")
+        refuse_shared(method.responses, method.predictors, "predictors")
+        refuse_shared(method.responses, method.categorical, "categorical")
+        return method
+
+    def cost(self, profile: Profile) -> Cost:
+        return self.decomposition_cost(profile, [*self.responses, *self.predictors])
+
+    def check(self, data: Dataset) -> Inputs:
+        sample = self.sample(data, [*self.responses, *self.predictors])
+        responses = varying(sample, self.responses, "responses")
+        predictors = sample.coded(varying(sample, self.predictors, "predictors"))
+        terms, size = len(predictors) - len(sample.categories), sample.weights.sum()
+        if size <= terms + 1:
+            detail = (
+                f"{counted(terms, 'predictor term')} fit any {size:.0f} rows perfectly. Choose "
+                "fewer 'predictors', or use their first principal components."
+            )
+            raise InputError("too_few_rows", detail, parameter="predictors")
+        if not self.standardize:
+            require_variances(sample, responses)
+        return Inputs(sample, sample.coded(responses), predictors)
+
+    def run(self, inputs: Inputs, seed: int, runner: Runner) -> RedundancyReport:
+        from engine.components.redundancy import redundancy
+
+        sample, responses, predictors = inputs
+        found = redundancy(
+            sample.variables,
+            sample.weights,
+            responses,
+            predictors,
+            self.dimensions,
+            standardize=self.standardize,
+        )
+        return RedundancyReport(sample=sample, fit=found.components, found=found, inputs=inputs)
