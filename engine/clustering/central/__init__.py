@@ -1,0 +1,1 @@
+"""The partition that is most associated with a set of columns."""

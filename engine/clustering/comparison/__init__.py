@@ -1,0 +1,1 @@
+"""How far two partitions of the same rows agree."""
