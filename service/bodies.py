@@ -3,12 +3,15 @@
 from collections.abc import AsyncGenerator
 from typing import Any, TypeVar
 
+from anyio import to_thread
 from fastapi import Request
 from pydantic import BaseModel, ByteSize
 
 from service.errors import ApiError, validating
 
 Body = TypeVar("Body", bound=BaseModel)
+
+_SMALL_BODY = 2**16
 
 # What `json_body` has promised to the OpenAPI document, which has to define them.
 DESCRIBED_BODIES: list[type[BaseModel]] = []
@@ -35,8 +38,12 @@ async def read_json(request: Request, model: type[Body]) -> Body:
     limit = request.state.service.settings.max_request_size
     chunks = limited_stream(request, limit, "Upload large data to /v1/datasets.")
     content = b"".join([chunk async for chunk in chunks])
-    with validating("", model.model_fields):
-        return model.model_validate_json(content)
+
+    def parse() -> Body:
+        with validating("", model.model_fields):
+            return model.model_validate_json(content)
+
+    return await to_thread.run_sync(parse) if len(content) > _SMALL_BODY else parse()
 
 
 def json_body(model: type[BaseModel]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from workers.database import STORAGE_ERRORS
 from workers.problems import Cause, Problem, input_problem, internal_problem, storage_problem
 
 PROBLEM_TYPE = "application/problem+json"
-_MOST_CAUSES = 20
+_MOST_CAUSES, _MOST_ERRORS = 20, 10_000
 
 Found = TypeVar("Found")
 log = logging.getLogger(__name__)
@@ -51,6 +51,10 @@ def validating(pointer: str, fields: Collection[str]) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
+        if error.error_count() > _MOST_ERRORS:  # merely listing them could exhaust memory
+            detail = "Thousands of values are of the wrong kind. Compare the request with /docs."
+            causes = [Cause(detail=detail, pointer=pointer)]
+            raise ApiError(422, "invalid_parameter", detail, causes=causes) from None
         raise _invalid(error.errors(include_url=False), pointer, fields) from None
 
 

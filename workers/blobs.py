@@ -59,7 +59,11 @@ def hold(connection: Connection, holder: str, digests: Iterable[str]) -> None:
 def let_go(connection: Connection, holder: str) -> None:
     """Start the grace period anew, for requests and backups that read the record just before."""
     held = select(blob_holders.c.digest).where(blob_holders.c.holder == holder)
-    connection.execute(update(blobs).where(blobs.c.digest.in_(held)).values(touched_at=time.time()))
+    # In order, as `put` locks them, or the two could deadlock.
+    for digest in sorted(connection.scalars(held)):
+        connection.execute(
+            update(blobs).where(blobs.c.digest == digest).values(touched_at=time.time())
+        )
     connection.execute(delete(blob_holders).where(blob_holders.c.holder == holder))
 
 

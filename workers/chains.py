@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,12 +18,17 @@ from workers.tables import load_dataset, load_profile
 
 def chain(blobs: Blobs, parquet: str, source: StoredTable | None) -> tuple[StoredTable, list[str]]:
     """A result's table as data, and the names of its own columns. Only a profile is written."""
+    names = pq.read_schema(blobs.path(parquet)).names
+    source = source if ROW in names else None
+    (profile,) = blobs.put(_profile_json(blobs, parquet, source))
+    return StoredTable(parquet=parquet, profile=profile, source=source), names
+
+
+@lru_cache(maxsize=32)
+def _profile_json(blobs: Blobs, parquet: str, source: StoredTable | None) -> bytes:
     with pq.ParquetFile(blobs.path(parquet)) as file:
-        table = file.read()
-    source = source if ROW in table.column_names else None
-    profile = chained_profile(table, load_profile(blobs, source) if source else None)
-    (stored_profile,) = blobs.put(profile.model_dump_json().encode())
-    return StoredTable(parquet=parquet, profile=stored_profile, source=source), table.column_names
+        inherited = load_profile(blobs, source) if source else None
+        return chained_profile(file.read(), inherited).model_dump_json().encode()
 
 
 def profile_of(blobs: Blobs, table: StoredTable | None) -> Profile:

@@ -10,8 +10,7 @@ import engine
 from engine.catalog import methods
 from engine.core.batch import Batch
 from engine.core.method import Analysis
-from engine.core.model import FittedModel
-from engine.core.prediction import Prediction, Stage, load_model
+from engine.core.prediction import NoFit, Prediction, Stage, load_model
 from engine.core.replay import DivergedError, Round, advance
 from engine.core.report import Report, Result, build_result
 from engine.core.runner import Runner
@@ -87,10 +86,11 @@ def analysis_of(spec: JobSpec, blobs: Blobs) -> Analysis:
 
 
 def prediction_of(fit: Fit, through: list[Fit], blobs: Blobs) -> Prediction:
-    def model(fit: Fit) -> FittedModel:
-        return load_model(methods()[fit.method], blobs.read(fit.model))
+    def stage(fit: Fit) -> Stage:
+        model = load_model(methods()[fit.method], blobs.read(fit.model)) if fit.model else NoFit()
+        return Stage(model, fit.provides)
 
-    return Prediction(model(fit), tuple(Stage(model(each), each.provides) for each in through))
+    return Prediction(stage(fit).model, tuple(map(stage, through)))
 
 
 def _store(blobs: Blobs, result: Result) -> StoredResult:

@@ -1,9 +1,8 @@
 """The thread that keeps a running shard's lease, and stops the shard when it is gone."""
 
 import logging
-import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
@@ -20,9 +19,10 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def keeping(lease: Lease, storage: Storage) -> Iterator[None]:
+def keeping(lease: Lease, storage: Storage, when_stuck: Callable[[], None]) -> Iterator[None]:
+    """`when_stuck` is called, from another thread, if the shard does not stop when told to."""
     finished, stop = Event(), Event()
-    Thread(target=_keep, args=(lease, storage, finished, stop), daemon=True).start()
+    Thread(target=_keep, args=(lease, storage, finished, stop, when_stuck), daemon=True).start()
     try:
         with stopping_on(stop):
             yield
@@ -30,7 +30,9 @@ def keeping(lease: Lease, storage: Storage) -> Iterator[None]:
         finished.set()
 
 
-def _keep(lease: Lease, storage: Storage, finished: Event, stop: Event) -> None:
+def _keep(
+    lease: Lease, storage: Storage, finished: Event, stop: Event, when_stuck: Callable[[], None]
+) -> None:
     settings, renewed = storage.settings, lease.since
     while not finished.wait(_CHECK_SECONDS):
         try:
@@ -46,9 +48,7 @@ def _keep(lease: Lease, storage: Storage, finished: Event, stop: Event) -> None:
             log.warning("cannot renew a lease", extra={"job_id": lease.job_id})
     stop.set()
     if not finished.wait(_GRACE_SECONDS):
-        # Compiled code cannot be interrupted. The pool replaces this process.
-        log.warning("ending a process that did not stop", extra={"job_id": lease.job_id})
-        os._exit(1)
+        when_stuck()
 
 
 def time_limit_problem(limit: float) -> Problem:

@@ -3,11 +3,13 @@
 import json
 import logging
 import traceback
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from types import MappingProxyType
+from typing import Any
 
 _context: ContextVar[Mapping[str, object]] = ContextVar("log", default=MappingProxyType({}))
 _FIELDS = ("job_id", "chore", "route", "status", "seconds")
@@ -42,11 +44,18 @@ class _JsonFormatter(logging.Formatter):
         return json.dumps(line, default=str)
 
 
+def _log_warning(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
+) -> None:
+    """Without its message, for the same reason."""
+    logging.getLogger("warnings").warning("%s at %s:%d", category.__name__, filename, lineno)
+
+
 def configure_logging(level: str) -> None:
     ours = logging.getLevelNamesMapping()[level.upper()]
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter())
     logging.basicConfig(handlers=[handler], level=max(ours, logging.WARNING), force=True)
-    logging.captureWarnings(True)
+    warnings.showwarning = _log_warning
     for package in ("service", "workers"):
         logging.getLogger(package).setLevel(ours)

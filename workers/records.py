@@ -73,8 +73,9 @@ class Step(BaseModel, frozen=True):
 
 
 class Fit(BaseModel, frozen=True):
+    job: str
     method: str
-    model: str
+    model: str | None  # None if the method cannot be applied to new rows
     provides: list[str] = []  # the columns of its job's table that was passed on
 
 
@@ -99,7 +100,8 @@ class JobSpec(BaseModel, frozen=True):
     def blobs(self) -> list[str]:
         tables = filter(None, [self.table, *self.linked.values()])
         fits = filter(None, [*self.fits, *self.through, self.applies])
-        return [blob for table in tables for blob in table.blobs] + [fit.model for fit in fits]
+        models = [fit.model for fit in fits if fit.model]
+        return [blob for table in tables for blob in table.blobs] + models
 
 
 class StoredResult(BaseModel, frozen=True):

@@ -135,5 +135,6 @@ workers = Table(
     "workers",
     metadata,
     Column("id", Text, primary_key=True),
+    Column("engine", Text, nullable=False),
     Column("alive_until", Double, nullable=False),
 )

@@ -21,16 +21,22 @@ from workers.database import AnyRow, Database
 from workers.jobs import PLANNER, add_planner, clear_round, end_job
 from workers.problems import Problem
 from workers.records import JobSpec, Status, StoredResult
-from workers.schema import jobs, journals, shards
+from workers.schema import jobs, journals, shards, workers
 
 MOST_ATTEMPTS = 5
 _NEARLY_DONE = 0.99
 
 _AVAILABLE = shards.c.available_at <= bindparam("now")
+# During an upgrade, a job stays with the engine that began it for as long as that has workers.
+_HAS_WORKERS_OF_ITS_OWN = exists().where(
+    workers.c.engine == jobs.c.engine,
+    workers.c.engine != bindparam("mine"),
+    workers.c.alive_until > bindparam("now"),
+)
 _NEXT_JOB = (
     select(jobs)
     .where(jobs.c.finished_at.is_(None), exists().where(shards.c.job_id == jobs.c.id, _AVAILABLE))
-    .where(jobs.c.estimated_seconds <= bindparam("longest"))
+    .where(jobs.c.estimated_seconds <= bindparam("longest"), ~_HAS_WORKERS_OF_ITS_OWN)
     .order_by(jobs.c.priority, jobs.c.created_at)
     .limit(1)
     .with_for_update(of=jobs)
@@ -94,7 +100,8 @@ class Shards:
         while True:
             with self._database.transaction() as connection:
                 now = time.time()
-                job = connection.execute(_NEXT_JOB, {"now": now, "longest": longest_job}).first()
+                wanted = {"now": now, "longest": longest_job, "mine": engine_digest()}
+                job = connection.execute(_NEXT_JOB, wanted).first()
                 if job is None:
                     return None
                 if lease := self._lease(connection, job, now):
@@ -167,6 +174,12 @@ class Shards:
         later = time.time() + self._lease_seconds * 2 ** (lease.attempt - 3)
         with self._settling(lease) as (connection, _, _):
             values = {"available_at": later, "lease": None, "fault": fault}
+            connection.execute(_UPDATE_LEASED, {**lease.key, **values})
+
+    def hand_back(self, lease: Lease) -> None:
+        """Through no fault of the shard's, so the try does not count."""
+        with self._settling(lease) as (connection, _, _):
+            values = {"available_at": 0, "lease": None, "attempts": lease.attempt - 1}
             connection.execute(_UPDATE_LEASED, {**lease.key, **values})
 
     def start_again(self, lease: Lease) -> None:

@@ -4,6 +4,7 @@ import time
 
 from sqlalchemy import delete, func, select
 
+from engine.core.sources import engine_digest
 from workers.blobs import Blobs
 from workers.database import Database
 from workers.datasets import Datasets
@@ -24,7 +25,9 @@ class Storage:
 
     def report_alive(self, worker: str) -> None:
         until = time.time() + self.settings.lease_seconds
-        self.database.upsert(workers, [{"id": worker, "alive_until": until}])
+        self.database.upsert(
+            workers, [{"id": worker, "engine": engine_digest(), "alive_until": until}]
+        )
 
     def report_gone(self, worker: str) -> None:
         with self.database.transaction() as connection:

@@ -5,6 +5,7 @@ asks the database for shards until there are none.
 """
 
 import logging
+import os
 import resource
 import time
 from collections.abc import Callable
@@ -43,6 +44,7 @@ class Worker:
         self._side_executor = Executor(self._storage, wake)
         self._side_lane = Lock()
         self._lease: Lease | None = None
+        self._side_lease: Lease | None = None
         self._last_active = time.monotonic()
 
         _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
@@ -56,7 +58,7 @@ class Worker:
         try:
             while not self._draining() and (lease := self._storage.shards.claim()):
                 self._lease = lease
-                self._run(lease, self._executor)
+                self._run(lease, self._executor, when_stuck=self._end_process)
         except STORAGE_ERRORS:
             log.exception("cannot claim a shard")  # the reaper will call again
         finally:
@@ -85,13 +87,24 @@ class Worker:
                     and not self._draining()
                     and (lease := self._storage.shards.claim(_SMALL_JOB_SECONDS))
                 ):
-                    self._run(lease, self._side_executor)
+                    self._side_lease = lease
+                    # Being small, it will end soon; ending the process would cost the long step.
+                    self._run(lease, self._side_executor, when_stuck=lambda: None)
 
-    def _run(self, lease: Lease, executor: Executor) -> None:
+    def _end_process(self) -> None:
+        """Compiled code cannot be interrupted. The pool replaces this process."""
+        log.warning("ending a process that did not stop")
+        with suppress(LeaseLostError, *STORAGE_ERRORS):
+            self._storage.report_gone(self._id)
+            if self._side_lease:
+                self._storage.shards.hand_back(self._side_lease)
+        os._exit(1)
+
+    def _run(self, lease: Lease, executor: Executor, when_stuck: Callable[[], None]) -> None:
         shard = {"round": lease.round, "shard": lease.number, "attempt": lease.attempt}
         with log_context(job_id=lease.job_id, **shard):
             try:
-                with keeping(lease, self._storage):
+                with keeping(lease, self._storage, when_stuck):
                     self._settle(lease, executor)
             except (LeaseLostError, Stopped):
                 executor.forget()

@@ -2,10 +2,9 @@
 
 import logging
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from functools import partial
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -15,19 +14,17 @@ from engine.core.columns import (
     ColumnParameter,
     column_parameters,
     names_in,
-    suitable,
     usable,
 )
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
 from engine.core.method import Cost, Method
 from engine.core.multiple_testing import Adjustment
-from engine.core.profile import Profile, profile_table
+from engine.core.profile import Profile
 from engine.core.runner import INLINE, Runner
+from engine.core.units import ByColumns, ByGroups, Units, varied_parameter
 
-_MOST_UNITS = 1_000_000
 _LONG_UNIT_SECONDS = 2.0
-_OVERHEAD_SECONDS = 3e-4  # of a unit, whatever its method
 
 
 class Each(BaseModel):
@@ -49,14 +46,6 @@ class Each(BaseModel):
         return self
 
 
-class Units(NamedTuple):
-    names: list[Any]
-    rows: list[int]
-    load: Callable[[int], tuple[Method, Dataset]]
-    profile: Profile
-    rows_without_group: int = 0
-
-
 @dataclass(frozen=True)
 class Batch:
     name: ClassVar[str] = "batch"
@@ -68,7 +57,7 @@ class Batch:
     def of(cls, method: type[Method], params: dict[str, Any], each: Each) -> Self:
         if each.columns is None:
             return cls(method.model_validate(params), each)
-        varied = _varied_parameter(method)
+        varied = varied_parameter(method)
         if varied.name in params:
             detail = (
                 f"'each.columns' sets '{varied.name}' for every unit; leave it out of 'params'."
@@ -104,147 +93,51 @@ class Batch:
         return self
 
     def reads(self, profile: Profile) -> list[str]:
-        if self.each.group is not None:
-            return list(dict.fromkeys([self.each.group, *self.method.reads(profile)]))
-        methods = self._column_methods(profile)
-        return list(dict.fromkeys(name for method in methods for name in method.reads(profile)))
+        return self._division(profile).reads()
 
     def links(self) -> list[str]:
         return self.method.links()
 
     def cost(self, profile: Profile) -> Cost:
-        if self.each.group is None:
-            costs, repeats = [method.cost(profile) for method in self._column_methods(profile)], 1
-        else:
-            repeats = profile.column(self.each.group).distinct
-            if not 0 < repeats <= _MOST_UNITS:
-                detail = (
-                    f"Column '{self.each.group}' makes {repeats:,} groups; a batch takes 1 to "
-                    f"{_MOST_UNITS:,}. Choose another column."
-                )
-                raise InputError("unsuitable_group", detail, parameter="/each/group")
-            costs = [self._group_cost(profile, -(-profile.rows // repeats))]
-        return Cost(
-            seconds=repeats * sum(cost.seconds + _OVERHEAD_SECONDS for cost in costs),
-            memory=max(cost.memory for cost in costs)
-            + 16 * profile.rows * len(self.reads(profile)),
-            remedy=f"{costs[0].remedy} Or split the batch.",
-        )
+        division = self._division(profile)
+        cost = division.cost()
+        return replace(cost, memory=cost.memory + 16 * profile.rows * len(division.reads()))
 
     def check(self, data: Dataset) -> Units:
         """The method's own check is left to each unit, whose failure spares the others."""
-        if self.each.group is None:
-            names = self._columns(data.profile)
-
-            def load_column(unit: int) -> tuple[Method, Dataset]:
-                return self._for_column(names[unit], data.profile), data
-
-            return Units(names, [len(data)] * len(names), load_column, data.profile)
-
-        codes, levels = data.categories(self.each.group)
-        order = np.argsort(codes, kind="stable")
-        starts = np.searchsorted(codes[order], np.arange(len(levels) + 1))
-        # One chunk, or every `take` would join the chunks again.
-        used = [name for name in data.table.column_names if name != self.each.group]
-        used += [self.each.group] * (self.each.group in Method.reads(self.method, data.profile))
-        whole = replace(data, table=data.table.select(used).combine_chunks())
-
-        def load_group(unit: int) -> tuple[Method, Dataset]:
-            part = whole.take(order[starts[unit] : starts[unit + 1]])
-            part = replace(part, profile=_profile_of_part(part))
-            return self.method.resolved(part.profile), part
-
-        return Units(levels, np.diff(starts).tolist(), load_group, data.profile, int(starts[0]))
+        return self._division(data.profile).split(data)
 
     def run(self, units: Units, seed: int, runner: Runner) -> BatchReport:
-        seconds = runner.once(partial(self._unit_seconds, units))
+        seconds = np.array(units.seconds)
         analyse = partial(_analyse_unit, units, seed)
-        if max(seconds) > max(_LONG_UNIT_SECONDS, sum(seconds) / 32):
-            # Too few and too long to share out whole: shard each in turn.
-            outcomes = []
-            for unit in range(len(seconds)):
-                with runner.part(1 / (len(seconds) - unit)):
-                    outcomes.append(runner.once(partial(analyse, unit, runner)))
-        else:
-            outcomes = runner.map(analyse, range(len(seconds)), seconds=seconds)
+        # A unit that would keep the other workers waiting is itself sharded. There are few such.
+        is_long = seconds > max(_LONG_UNIT_SECONDS, seconds.sum() / 32)
+        outcomes, left = {}, seconds.sum()
+        for unit in np.flatnonzero(is_long).tolist():
+            with runner.part(min(seconds[unit] / left, 1)):
+                outcomes[unit] = runner.once(partial(analyse, unit, runner))
+            left -= seconds[unit]
+        short = np.flatnonzero(~is_long).tolist()
+        packed = runner.map(analyse, short, seconds=seconds[short].tolist())
+        outcomes.update(zip(short, packed, strict=True))
         return BatchReport(
             method=self.method.about.name,
             noun="column" if self.each.group is None else "group",
             units=units.names,
-            outcomes=outcomes,
+            outcomes=[outcomes[unit] for unit in range(len(seconds))],
             adjustment=self.each.adjust,
             rows_without_group=units.rows_without_group,
         )
 
-    @cached_property
+    @property
     def _varied(self) -> ColumnParameter:
-        return _varied_parameter(type(self.method))
+        return varied_parameter(type(self.method))
 
-    @cached_property
-    def _listed(self) -> frozenset[str]:
-        """Columns listed as units, which no other unit takes as a default."""
-        return frozenset(self.each.columns if isinstance(self.each.columns, list) else ())
-
-    def _columns(self, profile: Profile) -> list[str]:
-        if isinstance(self.each.columns, list):
-            return self.each.columns
-        taken = {profile.column(name).name for name in Method.reads(self.method, profile)}
-        return [column.name for column in suitable(self._varied, profile, taken)]
-
-    def _for_column(self, name: str, profile: Profile) -> Method:
-        choice = {self._varied.name: [name] if self._varied.many else name}
-        return self.method.model_copy(update=choice).resolved(profile, self._listed)
-
-    def _column_methods(self, profile: Profile) -> list[Method]:
-        """The units that the profile allows. If it allows none, the request itself is at fault."""
-        detail = f"No column is free and suits '{self._varied.name}'."
-        methods, fault = [], InputError("no_suitable_column", detail, parameter="/each/columns")
-        for name in self._columns(profile):
-            try:
-                methods.append(self._for_column(name, profile))
-            except InputError as error:
-                fault = error
-        if not methods:
-            raise fault
-        return methods
-
-    def _group_cost(self, profile: Profile, rows: int) -> Cost:
-        columns = [
-            column.model_copy(update={"distinct": min(column.distinct, rows), "missing": 0})
-            for column in map(profile.column, self.method.reads(profile))
-        ]
-        part = Profile(rows=rows, columns=columns)
-        return self.method.resolved(part).cost(part)
-
-    def _unit_seconds(self, units: Units) -> list[float]:
-        def estimate(key: Any) -> float:
-            try:
-                if self.each.group is None:
-                    return self._for_column(key, units.profile).cost(units.profile).seconds
-                return self._group_cost(units.profile, key).seconds
-            except InputError:
-                return 0.0
-
-        keys = units.names if self.each.group is None else units.rows
-        estimates = {key: estimate(key) + _OVERHEAD_SECONDS for key in set(keys)}
-        return [estimates[key] for key in keys]
-
-
-def _varied_parameter(method: type[Method]) -> ColumnParameter:
-    if parameters := column_parameters(method):
-        return parameters[0]
-    detail = f"{method.about.name} has no column parameter to vary; use 'each.group'."
-    raise InputError("unsuitable_batch", detail, parameter="/each/columns")
-
-
-def _profile_of_part(part: Dataset) -> Profile:
-    """Its own counts and ranges, with the types and roles of the whole."""
-    own = {"missing", "distinct", "minimum", "maximum"}
-    columns = [
-        part.profile.column(column.name).model_copy(update=column.model_dump(include=own))
-        for column in profile_table(part.table).columns
-    ]
-    return Profile(rows=len(part), columns=columns)
+    def _division(self, profile: Profile) -> ByColumns | ByGroups:
+        if self.each.group is not None:
+            return ByGroups(self.method, self.each.group, profile)
+        listed = self.each.columns if isinstance(self.each.columns, list) else None
+        return ByColumns(self.method, listed, profile)
 
 
 def _analyse_unit(units: Units, seed: int, unit: int, runner: Runner = INLINE) -> UnitOutcome:
@@ -258,7 +151,7 @@ def _analyse_unit(units: Units, seed: int, unit: int, runner: Runner = INLINE) -
         return UnitOutcome(seed, values, [notice.code for notice in report.warnings()])
     except InputError as error:
         return UnitOutcome(seed, {}, [], error.detail)
-    except (ArithmeticError, LookupError, ValueError) as error:
+    except (ArithmeticError, LookupError, MemoryError, ValueError) as error:
         logging.getLogger(__name__).exception("unit failed")
         return UnitOutcome(seed, {}, [], f"The method failed with {type(error).__name__}.")
 

@@ -29,6 +29,16 @@ def has_model(method: type[Method]) -> bool:
     return method.report_type().model is not Report.model
 
 
+class NoFit(FittedModel):
+    """Stands for an upstream job that can compute nothing for new rows."""
+
+    def needs(self) -> Needs:
+        return {}
+
+    def predict(self, data: Dataset) -> Columns:
+        return {}
+
+
 class Stage(NamedTuple):
     model: FittedModel
     provides: list[str]  # the columns of the table that the next job was given
@@ -64,6 +74,9 @@ class Prediction:
     upstream: tuple[Stage, ...] = ()  # earliest first
 
     def resolved(self, profile: Profile) -> Self:
+        for stage, needs in zip(self.upstream, self._needs[1:], strict=True):
+            if isinstance(stage.model, NoFit):
+                _require_computed([name for name in needs if name in stage.provides], [])
         for name, types in self._needs[0].items():
             try:
                 column = profile.column(name)
@@ -127,11 +140,15 @@ def _apply(stage: Stage, needs: Needs, data: Dataset) -> Dataset:
     if wanted := [name for name in needs if name in stage.provides]:
         data = _scorable(stage.model, data)
         computed = to_arrow(stage.model.predict(data))
-    if absent := [name for name in wanted if name not in computed.column_names]:
-        detail = f"The fit uses '{absent[0]}', which its upstream job cannot compute for new rows."
-        raise InputError("not_predictable", detail, column=absent[0])
+    _require_computed(wanted, computed.column_names)
     columns = {
         name: computed[name] if name in wanted else data.table[source_name(name, stage.provides)]
         for name in needs
     }
     return replace(data, table=pa.table(columns))
+
+
+def _require_computed(wanted: list[str], computed: list[str]) -> None:
+    if absent := [name for name in wanted if name not in computed]:
+        detail = f"The fit uses '{absent[0]}', which its upstream job cannot compute for new rows."
+        raise InputError("not_predictable", detail, column=absent[0])

@@ -9,6 +9,9 @@ from service.context import PRINTABLE
 from service.reading import Cell
 
 ShortText = Annotated[str, Field(max_length=200, pattern=PRINTABLE)]
+# Or a column of the wrong shape would make millions of errors.
+_ONE_ERROR = Field(fail_fast=True)
+Cells = Annotated[list[Cell], _ONE_ERROR]
 
 
 class PredictRequest(BaseModel):
@@ -16,7 +19,7 @@ class PredictRequest(BaseModel):
 
     dataset: ShortText | None = None
     """A dataset's id, or `job:{id}/{table}` for a table of a finished job."""
-    data: dict[str, list[Cell]] | None = None
+    data: Annotated[dict[str, Cells], _ONE_ERROR] | None = None
     """Columns by name, in place of `dataset`."""
     label: ShortText | None = None
     """Your own name for the job."""

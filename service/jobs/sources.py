@@ -46,8 +46,7 @@ def named_source(storage: Storage, owner: str, reference: str | None) -> Source:
         table, provides = chain(storage.blobs, parquet, job.spec.table)
         upstream = [*job.spec.upstream, step_of(job, result)]
         if table.source:  # a line per row of the job's data, which its fit can extend to new rows
-            fit = fit_of(job, result)
-            fits = job.spec.fits + ([fit.model_copy(update={"provides": provides})] if fit else [])
+            fits = [*job.spec.fits, fit_of(job, result).model_copy(update={"provides": provides})]
     elif reference is not None:
         table = found(storage.datasets.get(owner, reference), "dataset", reference).content.table
     return Source(
@@ -68,6 +67,6 @@ def result_of(job: JobRecord) -> StoredResult:
     raise ApiError(409, f"job_{job.status}", f"{job.id} ended as {job.status}. {cause}")
 
 
-def fit_of(job: JobRecord, result: StoredResult) -> Fit | None:
+def fit_of(job: JobRecord, result: StoredResult) -> Fit:
     """The job's own fit or, for a prediction, the one that it applied."""
-    return Fit(method=job.spec.method, model=result.model) if result.model else job.spec.applies
+    return job.spec.applies or Fit(job=job.id, method=job.spec.method, model=result.model)

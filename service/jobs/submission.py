@@ -13,6 +13,7 @@ from engine.core.batch import Batch
 from engine.core.errors import InputError, suggestion
 from engine.core.method import Analysis, Cost, Method
 from engine.core.prediction import Prediction
+from engine.core.units import Units, total_cost
 from service.context import Service
 from service.errors import ApiError, validating
 from service.jobs.requests import JobRequest, PredictRequest
@@ -51,15 +52,15 @@ class Submission:
         fingerprint = self._fingerprint(request, job.id)
         if first := self._earlier(fingerprint):
             return first
-        if (fit := fit_of(job, result)) is None:
+        if (fit := fit_of(job, result)).model is None:
             detail = (
                 "This job has no fit to apply to new rows. /v1/methods says which methods have."
             )
             raise InputError("no_model", detail)
         source = self._source(request, required=True)
         # Rows that come from a job's table may have passed some of the fits already.
-        passed = {each.model for each in source.fits}
-        through = list(takewhile(lambda each: each.model not in passed, job.spec.fits[::-1]))[::-1]
+        passed = {each.job for each in source.fits}
+        through = list(takewhile(lambda each: each.job not in passed, job.spec.fits[::-1]))[::-1]
         analysis = prediction_of(fit, through, self.service.storage.blobs).resolved(source.profile)
         source = replace(
             source, upstream=[*job.spec.upstream, step_of(job, result), *source.upstream]
@@ -92,7 +93,8 @@ class Submission:
         linked = {id: named_source(storage, self.owner, id) for id in analysis.links()}
         cost = analysis.cost(source.profile)
         _check_cost(cost, settings)
-        _check_data(analysis, source, linked)
+        if isinstance(inputs := _check_data(analysis, source, linked), Units):
+            _check_cost(cost := total_cost(inputs.costs), settings)
         steps = {step.job: step for each in (source, *linked.values()) for step in each.upstream}
         whole = JobSpec(
             table=source.store(),
@@ -116,7 +118,8 @@ class Submission:
     def _fingerprint(self, request: PredictRequest, job_id: str | None = None) -> str | None:
         if self.idempotency_key is None:
             return None
-        content = [job_id, request.model_dump(exclude_defaults=True)]
+        # The order of keys means nothing, except for the columns of inline data.
+        content = [job_id, list(request.data or ()), request.model_dump(exclude_defaults=True)]
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
     def _earlier(self, fingerprint: str | None) -> JobRecord | None:
@@ -143,14 +146,15 @@ def _same_request(job: JobRecord, fingerprint: str | None) -> JobRecord:
     return job
 
 
-def _check_data(analysis: Analysis, source: Source, linked: dict[str, Source]) -> None:
+def _check_data(analysis: Analysis, source: Source, linked: dict[str, Source]) -> object:
     """Larger data is left to the worker, where the same check fails the job."""
     columns = analysis.reads(source.profile)
     cells = source.profile.rows * len(columns)
     cells += sum(each.profile.rows * len(each.profile.columns) for each in linked.values())
-    if cells <= _CELLS_CHECKED_AT_ONCE:
-        others = {id: each.load(each.profile.names) for id, each in linked.items()}
-        analysis.check(replace(source.load(columns), linked=others))
+    if cells > _CELLS_CHECKED_AT_ONCE:
+        return None
+    others = {id: each.load(each.profile.names) for id, each in linked.items()}
+    return analysis.check(replace(source.load(columns), linked=others))
 
 
 def _check_cost(cost: Cost, settings: Settings) -> None:

@@ -42,7 +42,8 @@ def _words_for(option: Json) -> str:
         return ", ".join(map(str, option.get("enum") or [option["const"]]))
     if option.get("type") == "array":
         return f"list of {_words_for(option.get('items', {}))}"
-    return {"null": "", "string": "text"}.get(kind := option.get("type", "object"), kind)
+    kind: str = option.get("type", "object")
+    return {"null": "", "string": "text"}.get(kind, kind)
 
 
 def _kinds_of(field: Json) -> set[str]:

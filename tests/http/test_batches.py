@@ -64,6 +64,13 @@ def test_a_bad_batch_is_refused(api, each, params, code, pointer):
     assert (problem["code"], problem["errors"][0]["pointer"]) == (code, pointer)
 
 
+def test_one_huge_group_among_small_ones_is_refused_by_its_own_cost(api):
+    groups = np.r_[np.zeros(30_000, int), np.repeat(np.arange(1, 101), 10)]
+    table = {"group": groups, "x": np.random.default_rng(0).random(len(groups))}
+    problem = api.refusal("robust_mds", table, each={"group": "group"}, input="observations")
+    assert problem["code"] == "too_much_memory"
+
+
 def takes_one_table(method):
     return method.about.example.dataset and not method(**method.about.example.params).links()
 

@@ -95,6 +95,21 @@ def test_errors_outside_the_routes_are_problems_too(api):
     assert body(api.get("/v1/jobs", params={"limit": 0}), 422)["code"] == "invalid_parameter"
 
 
+def test_a_column_of_the_wrong_shape_is_reported_once(api):
+    request = {"method": "silverman_test", "data": {"x": [[1]] * 50_000, "y": [[1]]}}
+    causes = body(api.post("/v1/jobs", json=request), 422)["errors"]
+    assert all(cause["pointer"].startswith("/data/x/0") for cause in causes)
+
+
+def test_a_fit_on_columns_that_new_rows_cannot_get_does_not_predict(api):
+    map_job = api.run("robust_mds", "example:iris", input="observations", exclude=0)
+    scores = map_job.reference("coordinates")
+    fit = api.run("model_search", scores, response="Petal_Width", predictors=["dim1", "dim2"])
+    unrelated = {"dim1": [1.5], "dim2": [2.5]}
+    assert body(fit.submit_prediction(unrelated), 422)["code"] == "not_predictable"
+    assert [line["row"] for line in fit.predict(scores)] == list(range(1, 151))
+
+
 def test_data_too_large_to_check_at_once_fails_the_job_with_the_same_problem(api):
     refused = api.refusal("silverman_test", {"x": [1] * 100})
     job = api.wait(body(api.submit("silverman_test", {"x": [1] * 1_000_001}), 202))

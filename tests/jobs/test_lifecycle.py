@@ -80,6 +80,16 @@ def test_steps_that_cannot_be_split_block_no_small_job_and_end_when_cancelled(se
     service.probe(blocks=4, seconds=0.1).assert_undisturbed()
 
 
+def test_cancelling_a_small_job_spares_the_long_step_beside_it(service):
+    long = service.probe(blocks=2, seconds=4)
+    long.wait_for_starts(2)
+    small = service.probe(seconds=1.9)
+    small.wait_for_starts(1)
+    service.api.post(f"{small.url}/cancel")
+    long.assert_undisturbed()
+    assert long.repeats() == 0
+
+
 def test_deleting_a_running_job_ends_its_event_stream(service):
     probe = service.probe(blocks=600, seconds=0.1)
     with service.api.stream("GET", f"{probe.url}/events") as stream:

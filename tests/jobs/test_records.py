@@ -61,11 +61,14 @@ def test_only_the_latest_lease_counts_and_results_combine_in_order(tmp_path, lat
     assert shards.history(shards.claim())[1] == [b"first", b"second"]
 
 
-def test_a_job_begun_by_another_engine_starts_again(tmp_path, monkeypatch):
+def test_a_job_starts_again_once_its_engine_has_no_workers(tmp_path, monkeypatch):
     storage = open_storage(tmp_path)
     planned_job(storage)
     old = storage.shards.claim()
+    storage.report_alive("old")
     monkeypatch.setattr("workers.shards.engine_digest", lambda: "another")
+    assert storage.shards.claim() is None
+    storage.report_gone("old")
     new = storage.shards.claim()
     assert (new.number, storage.shards.history(new)) == (PLANNER, (None, None))
     assert not storage.shards.stands(old)
