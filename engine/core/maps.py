@@ -12,7 +12,13 @@ from engine.core.charts import MAIN, MUTED, Channel, Chart, Layer, layer, panel,
 _LONGER_SIDE, _SHORTER_SIDE, _MARGIN = 480, 160, 36  # pixels
 _LETTER_WIDTH, _LINE_HEIGHT, _GAP = 6.2, 12, 7
 _MOST_POINTS, _CROWD, _MOST_LABELS, _LONGEST_LABEL = 3000, 300, 80, 24
+_MOST_PROMINENT = 30
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+# A label hangs from its end next to the point, since its width is only a guess.
+_HANGING = {
+    "dx": {"expr": "datum.shift"},
+    "align": {"expr": "datum.shift < 0 ? 'left' : datum.shift > 0 ? 'right' : 'center'"},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +28,7 @@ class Points:
     coordinates: Matrix  # (points, dimensions), of which the first two are drawn
     color: str = MAIN
     arrows: bool = False  # from the origin, as for variables
+    prominence: Vector | None = None  # the highest are labelled first, and even in a crowd
 
 
 class _Frame(NamedTuple):
@@ -88,6 +95,10 @@ def _plane(coordinates: Matrix) -> Matrix:
 
 def _drawable(group: Points) -> Points:
     kept = thinned(len(group.labels), _MOST_POINTS)
+    if group.prominence is not None:
+        order = np.argsort(-group.prominence, kind="stable")
+        leading, rest = np.split(order, [_MOST_PROMINENT])
+        kept = [*leading, *rest[thinned(len(rest), _MOST_POINTS - _MOST_PROMINENT)]]
     labels = [group.labels[index] for index in kept]
     return replace(group, labels=labels, coordinates=_plane(group.coordinates[kept]))
 
@@ -120,13 +131,19 @@ def _labels(
     centres = (drawn[: len(drawn) * (len(drawn) < _CROWD)] - frame.corner) / frame.per_pixel
     halves = np.full(centres.shape, 3.0)
     layers = []
-    # A few names scattered over a crowd would only seem to single those points out.
-    for group in (group for group in groups if len(group.labels) <= _MOST_LABELS):
-        texts, places = [], []
-        for label, point in zip(group.labels, group.coordinates, strict=True):
+    for group in groups:
+        # A few names scattered over a crowd would only seem to single those points out.
+        in_crowd = _MOST_PROMINENT * (group.prominence is not None)
+        count = len(group.labels) if len(group.labels) <= _MOST_LABELS else in_crowd
+        texts, places, shifts = [], [], []
+        for label, point in zip(group.labels[:count], group.coordinates, strict=False):
             text = label if len(label) <= _LONGEST_LABEL else f"{label[: _LONGEST_LABEL - 1]}…"
+            sides = _SIDES
+            if group.arrows:  # away from the shaft
+                outward = _SIDES @ point / np.linalg.norm(_SIDES, axis=1)
+                sides = _SIDES[np.argsort(-outward, kind="stable")]
             half = np.array([_LETTER_WIDTH * len(text), _LINE_HEIGHT]) / 2
-            options = (point - frame.corner) / frame.per_pixel + _SIDES * (half + _GAP)
+            options = (point - frame.corner) / frame.per_pixel + sides * (half + _GAP)
             hides = (np.abs(options[:, None] - centres) < half + halves).all(axis=2).any(axis=1)
             inside = ((options >= half) & (options <= frame.size - half)).all(axis=1)
             if (free := inside & ~hides).any():
@@ -134,9 +151,11 @@ def _labels(
                 centres, halves = np.vstack([centres, place]), np.vstack([halves, half])
                 texts.append(text)
                 places.append(frame.corner + frame.per_pixel * place)
+                shifts.append(-sides[free.argmax(), 0] * half[0])
         if texts:
             x, y = np.transpose(places)
             mark = {"type": "text", "fontSize": 11, "color": group.color, "tooltip": None}
+            cells = {"label": texts, "x": x, "y": y, "shift": shifts}
             text_channel = {"field": "label", "type": "nominal"}
-            layers.append(layer(mark, {"label": texts, "x": x, "y": y}, text=text_channel, **axes))
+            layers.append(layer(mark | _HANGING, cells, text=text_channel, **axes))
     return layers

@@ -34,3 +34,10 @@ def test_labels_keep_clear_of_one_another():
 def test_arrows_bring_the_origin_into_view():
     panel = drawn(np.array([[50.0, 60], [52, 61]]), arrows=True)
     assert panel["layer"][0]["encoding"]["x"]["scale"]["domain"][0] < 0
+
+
+def test_in_a_crowd_only_the_most_prominent_are_labelled():
+    points = np.random.default_rng(0).normal(size=(5000, 2))
+    labels = drawn(points, prominence=np.arange(5000.0))["layer"][-1]["data"]["values"]
+    assert labels[0]["label"] == "point 4999"
+    assert min(int(label["label"].split()[1]) for label in labels) >= 4970
