@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.core.arrays import Cube, IntVector, Matrix
+from engine.core.arrays import Cube, IntVector, Matrix, Vector
 from engine.core.charts import (
     ACCENT,
     MAIN,
@@ -30,22 +30,29 @@ class ColumnGroup(NamedTuple):
     labels: Any
     coordinates: Matrix
     is_number: Any
+    prominence: Vector
 
 
 def column_group(
-    name: str, keys: Columns, coordinates: Matrix, chosen: IntVector | slice = slice(None)
+    name: str,
+    keys: Columns,
+    coordinates: Matrix,
+    prominence: Vector,
+    chosen: IntVector | slice = slice(None),
 ) -> ColumnGroup:
-    labels, columns = (np.array(keys[key], dtype=object)[chosen] for key in ("label", "column"))
-    drawn = np.isfinite(coordinates[chosen]).all(axis=1)
-    return ColumnGroup(name, labels[drawn], coordinates[chosen][drawn], (labels == columns)[drawn])
+    """The `chosen` points that have a place."""
+    at = np.arange(len(coordinates))[chosen]
+    at = at[np.isfinite(coordinates[at]).all(axis=1)]
+    labels, columns = (np.array(keys[key], dtype=object)[at] for key in ("label", "column"))
+    return ColumnGroup(name, labels, coordinates[at], labels == columns, prominence[at])
 
 
 def columns_chart(groups: Sequence[ColumnGroup], axis_titles: Sequence[str]) -> Chart:
     def points(numbers: bool) -> list[Points]:
         return [
-            Points(name, labels[chosen].tolist(), coordinates[chosen], color, arrows=numbers)
-            for (name, labels, coordinates, is_number), color in zip(groups, cycle(COLORS))
-            if (chosen := is_number == numbers).any()
+            Points(name, labels[at].tolist(), places[at], color, numbers, prominence[at])
+            for (name, labels, places, is_number, prominence), color in zip(groups, cycle(COLORS))
+            if (at := is_number == numbers).any()
         ]
 
     panels = []
@@ -61,7 +68,8 @@ def columns_chart(groups: Sequence[ColumnGroup], axis_titles: Sequence[str]) -> 
             )
         )
     if levels := points(numbers=False):
-        panels.append(map_panel("Levels", levels, axis_titles=axis_titles))
+        title = f"Levels: {levels[0].name}" if len(levels) == 1 < len(groups) else "Levels"
+        panels.append(map_panel(title, levels, axis_titles=axis_titles))
     apart = {"resolve": {"scale": {"color": "independent"}}} if len(panels) > 1 else {}
     return figure(*panels) | apart
 
@@ -78,16 +86,18 @@ def tiles_panel(
 ) -> Chart:
     """A matrix coloured by sign and size, thinned evenly if it is large."""
     down, across = thinned(len(rows), _MOST_TILES), thinned(len(columns), _MOST_TILES)
+    values = values[np.ix_(down, across)]
+    reach = float(np.abs(values).max()) or 1.0
     tiles = layer(
         {"type": "rect", "stroke": "white", "strokeWidth": 0.5},
         {
             "row": [rows[at] for at in down for _ in across],
             "column": [columns[at] for at in across] * len(down),
-            "value": values[np.ix_(down, across)].ravel(),
+            "value": values.ravel(),
         },
         x=category("column"),
         y=category("row"),
-        color=quantity("value", legend, zero=True, scale={"scheme": "blueorange", "domainMid": 0}),
+        color=quantity("value", legend, scale={"scheme": "blueorange", "domain": [-reach, reach]}),
     )
     side = _TILE if max(len(down), len(across)) <= _MOST_TILES // 2 else _SMALL_TILE
     return panel(title, tiles, width=side * len(across), height=side * len(down))

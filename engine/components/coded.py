@@ -13,7 +13,7 @@ from engine.components.variables import Components, Scaling, Variables
 from engine.core.arrays import Matrix, Vector
 from engine.core.runner import checkpoint, spans
 
-_BLOCK_CELLS, _FEWEST_ROWS, _MOST_ROWS = 50_000, 256, 4000  # a block stays in the cache
+_BLOCK_CELLS, _FEWEST_ROWS, _MOST_ROWS = 200_000, 512, 4000  # a block stays in the cache
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,6 +34,10 @@ class Projection:
         inertias = np.square(self.coordinates * np.sqrt(self.masses)[:, None])
         return inertias / inertias.sum(axis=0)
 
+    def plane_inertias(self) -> Vector:
+        """What each point adds to the first two dimensions."""
+        return np.square(self.coordinates[:, :2] * np.sqrt(self.masses)[:, None]).sum(axis=1)
+
     def squared_cosines(self) -> Matrix | None:
         """Each dimension's share of each point's squared distance; NaN at the origin."""
         if self.squared_distances is None:

@@ -149,12 +149,15 @@ class ComponentReport(FactorReport):
             return None
         count = len(self.sample.numbers)
         active = np.vstack([self.fit.covariances[:count], self.columns.points.coordinates[count:]])
+        prominence = np.square(self.fit.covariances[:, :2]).sum(axis=1)
         groups = [
-            column_group(name, self.columns.keys, active, chosen)
+            column_group(name, self.columns.keys, active, prominence, chosen)
             for name, chosen in self.column_groups().items()
         ]
         if extra := self.supplementary:
-            groups.append(column_group("Supplementary", extra.keys, extra.points.coordinates))
+            places = extra.points.coordinates
+            prominence = np.square(places[:, :2]).sum(axis=1)
+            groups.append(column_group("Supplementary", extra.keys, places, prominence))
         return columns_chart(groups, self.axis_titles())
 
     def axis_titles(self) -> list[str]:
