@@ -57,7 +57,7 @@ class ModelSearch(Method):
     fit: Literal["linear", "additive", "mars"] = "linear"
     """`additive` gives each number a natural spline; `mars` fits hinges and their products."""
     strategy: Strategy = "auto"
-    """`auto` runs an exact search where one can finish, and otherwise a budgeted Gray-code one."""
+    """`auto` runs an exact search where one can finish, else a budgeted `factorial` one."""
     budget: int | None = Field(default=None, ge=1, le=UNLIMITED)
     """The most models to fit. With none, `gray_code` visits all and the others set their own."""
     criterion: Criterion | None = None

@@ -17,9 +17,9 @@ from engine.search.regression.stepwise import descend
 from engine.search.regression.tally import Tally, with_parents, without_orphans
 from engine.search.regression.walk import gray_models
 
-_PANEL_TERMS, _MOST_RUNS, _RUNS_PER_BLOCK = 32, 256, 32
-_SCREENING_SHARE = 0.25
-_SIGNIFICANT = 0.01
+_PANEL_TERMS, _MOST_RUNS, _RUNS_PER_BLOCK = 30, 256, 32
+_USUAL_SHARE, _LARGEST_SHARE = 0.25, 0.8  # of the allowance, for screening
+_WORTH_TRYING = 0.3  # an effect's p-value
 _SWAPS = 8
 _CHAINS, _CHAIN_SECONDS, _RESTARTS, _WINDOW = 8, 0.5, 4, 12
 _PATIENCE = 2  # rounds without a better model
@@ -30,7 +30,7 @@ def budgeted_search(tally: Tally, design: Design, seed: int, runner: Runner) -> 
     with runner.part(0.3):
         effects = tally.once(partial(screen, tally, design, seed, runner), runner)
     with runner.part(0.2):
-        for start in _starts(tally, effects):
+        for start in tally.once(partial(_starts, tally, effects), runner):
             each = Effort(tally.left.models, tally.left.seconds / 2)
             expected = min(each.seconds, _sweeps_seconds(tally, 20))
             with runner.part(0.5):
@@ -53,10 +53,11 @@ def screen(tally: Tally, design: Design, seed: int, runner: Runner) -> Effects |
     groups = np.array_split(order, math.ceil(len(order) / size))
     each = fit.seconds(0, int(len(groups[0]) * fit.widths.mean() / 2))
     models = min(tally.left.models, tally.left.seconds / each)
-    # A full analysis needs two runs a term, which may take up to half of the allowance.
-    fewest = 2 ** (2 * len(groups[0]) - 1).bit_length()
-    runs = max(fewest, min(int(_SCREENING_SHARE * models / len(groups)), _MOST_RUNS))
-    if runs * len(groups) > 2 * _SCREENING_SHARE * models:
+    # Two runs a term keep the effects apart, and are worth most of a small allowance.
+    wanted = 2 ** (2 * len(groups[0]) - 1).bit_length()
+    runs = max(wanted, min(int(_USUAL_SHARE * models / len(groups)), _MOST_RUNS))
+    runs = min(runs, int(_LARGEST_SHARE * models / len(groups)))
+    if runs < 2 ** (len(groups[0]) + 1).bit_length():
         return None
 
     def panel(number: int) -> Panel:
@@ -87,13 +88,15 @@ def screen(tally: Tally, design: Design, seed: int, runner: Runner) -> Effects |
 
 
 def _starts(tally: Tally, effects: Effects | None) -> list[BoolVector]:
-    """The base, and the terms with a significant effect."""
+    """The best of the models that take the helpful terms in order of effect, and the base."""
     if effects is None:
         return [tally.base]
-    significant = effects.ranked()[: np.count_nonzero(effects.helpful(_SIGNIFICANT))]
-    chosen = tally.base
-    chosen[significant[: tally.penalty.max_size]] = True
-    return [with_parents(tally.fit, chosen[None])[0], tally.base][not chosen.any() :]
+    count = min(int(effects.helpful(_WORTH_TRYING).sum()), tally.penalty.max_size)
+    nested = np.zeros((count + 1, len(tally.base)), dtype=np.bool_)
+    nested[:, effects.ranked()[:count]] = np.tri(count + 1, count, -1)
+    nested = with_parents(tally.fit, nested)
+    chosen = nested[tally.score(nested).argmin()]
+    return [chosen, tally.base] if chosen.any() else [chosen]
 
 
 def _refine(tally: Tally, effects: Effects | None, seed: int, number: int, runner: Runner) -> None:

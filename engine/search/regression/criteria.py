@@ -18,6 +18,8 @@ TITLES = {
     "gcv": "GCV",
 }
 
+_MARGIN = 0.55
+
 
 class Penalty(NamedTuple):
     """Any criterion as a score, rss * scale[df] * size_scale[size] + shift[df], lowest best.
@@ -104,9 +106,10 @@ def default_criterion(rows: int, terms: int) -> Criterion:
 def safe_size(rows: int, terms: int) -> int:
     """The largest size at which the best subset of pure noise is not expected to win by EBIC.
 
-    The best of C(p, k) subsets lowers n log(rss) by about k + 2 log C(p, k) n / (n - k).
+    The best of C(p, k) subsets lowers n log(rss) by a little over k + 2 log C(p, k) n / (n - k).
+    The margin covers that excess, and the smaller penalty on noise that joins real terms.
     """
     sizes = np.arange(terms + 1)
-    unsafe = 2 * log_subsets(terms) > (rows - sizes) * (math.log(rows) - 1)
+    unsafe = 2 * log_subsets(terms) > _MARGIN * (rows - sizes) * (math.log(rows) - 1)
     largest = int(unsafe.argmax()) - 1 if unsafe.any() else terms
     return max(1, min(largest, (rows - 1) // 2 if terms >= rows - 1 else terms))

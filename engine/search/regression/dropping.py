@@ -195,7 +195,8 @@ def search_subtree(
             ranked[at] = share
 
         orphans = _orphans(root, path, parents, depth, free) if len(parents) else 0
-        if orphans == 0 and rss < rss_to_beat(leaders, penalty, size, df, True):
+        hopeless = by_size and not stale and rss >= limits[depth]
+        if not (orphans or hopeless) and rss < rss_to_beat(leaders, penalty, size, df, True):
             offer(leaders, penalty, model, rss, size, df)
             stale = True
         for dropped in range(terms + 1 if stale else 0):
@@ -209,8 +210,8 @@ def search_subtree(
             if widest > narrowest:
                 fewest_df = df - min((i + 1) * widest, (i + 1) * narrowest + spare)
                 gap = rss_to_beat(leaders, penalty, size - 1 - i, fewest_df, by_size) - rss
-            if gap > least + ranked[i]:
-                room, shared_room = max(room, gap), max(shared_room, gap - least)
+            gap = gap if gap > least + ranked[i] else 0.0
+            room, shared_room = max(room, gap), max(shared_room, gap - least)
             least += ranked[i]
             promising[depth, i] = (
                 (costs[depth, i] < room)

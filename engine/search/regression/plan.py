@@ -18,12 +18,14 @@ Route = Literal["every_model", "branch_and_bound", "gray_code", "factorial"]
 
 UNLIMITED = 2**62
 MOST_BOUNDED_TERMS = 150
+_MOST_PROVABLE_COLUMNS = 200
 MOST_DELICATE_TERMS = 18
 SHUFFLES_PER_BLOCK = 16
 MARS_FUNCTIONS, MARS_KNOTS = 30, 16
 _MOST_INNER_TERMS, _MOST_INNER_COLUMNS, _FEWEST_OUTER_TERMS = 20, 36, 7
 _QUICK_WALK_SECONDS, _QUICK_MARS_SECONDS, _QUICK_LISTING_SECONDS = 0.05, 3.0, 5.0
 _DEFAULT_SECONDS, _SECONDS_PER_PERMUTATION = 30.0, 0.5
+_PROVING_SECONDS = 10.0
 _DELICATE_SECONDS = 1.0  # a walk is slower where terms are collinear or the fit is near perfect
 SIZES_SECONDS = 5.0  # by default, for the best of each size once the top models are proved
 
@@ -71,13 +73,17 @@ def plan_search(
         return Plan("every_model", Effort(UNLIMITED, _DELICATE_SECONDS * (terms > 12) + walking))
 
     opening = opening_seconds(columns, dimensions)
-    route: Route = "gray_code" if settings.strategy == "auto" else settings.strategy
+    route: Route = "factorial" if settings.strategy == "auto" else settings.strategy
     if settings.strategy == "auto" and not settings.mars_degree:
         forks = math.comb(terms, min(max(largest - 1, 0), terms // 2, 8))
         listable = forks * (opening + terms * each) <= _QUICK_LISTING_SECONDS
-        if listable or (terms <= MOST_BOUNDED_TERMS and columns < rows - 1):
+        if listable or (
+            terms <= MOST_BOUNDED_TERMS and columns < min(rows - 1, _MOST_PROVABLE_COLUMNS)
+        ):
             route = "branch_and_bound"
     seconds = _SECONDS_PER_PERMUTATION if best_only else _DEFAULT_SECONDS
+    if (settings.strategy, route) == ("auto", "branch_and_bound"):
+        seconds = min(seconds, _PROVING_SECONDS)
     if settings.mars_degree:
         seconds = max(seconds, 8 * terms * mars_seconds(rows, 4))
     if settings.budget is not None:

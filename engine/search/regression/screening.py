@@ -39,16 +39,17 @@ def imbalance(runs: BoolMatrix) -> float:
 
 
 def factorial_design(factors: int, runs: int, rng: np.random.Generator) -> BoolMatrix:
-    """A regular fraction, in a power of two of runs that is at least twice the factors.
+    """A regular fraction, in the largest power of two of runs, which must exceed the factors.
 
     Each factor is a word in the basic factors. The resolution is V where a greedy choice of words
-    reaches it, and otherwise IV, since no three words of odd length sum to zero.
+    reaches it. Otherwise it is IV, since no three words of odd length sum to zero, or III if there
+    are fewer than two runs for each factor.
     """
     bits = min(runs.bit_length() - 1, factors)
     words = _words_of_resolution_five(factors, bits)
     if len(words) < factors:
-        odd = [word for word in range(2**bits) if word.bit_count() % 2]
-        words = sorted(odd, key=lambda word: (word.bit_count() > 1, -word.bit_count()))[:factors]
+        lengths = np.bitwise_count(np.arange(1, 2**bits)).astype(np.int64)
+        words = (1 + np.lexsort((-lengths, lengths > 1, lengths % 2 == 0)))[:factors].tolist()
     parities = np.bitwise_count(np.arange(2**bits)[:, None] & rng.permutation(words))
     return parities % 2 == rng.integers(2, size=factors)
 

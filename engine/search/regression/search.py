@@ -101,7 +101,7 @@ def _prove(
 ) -> Outcome:
     """Prove the top models first, since pruning on the criterion alone is far quicker."""
     whole = tally.allowance
-    tally.once(partial(forward, tally, 3), runner)
+    tally.once(partial(forward, tally, 1), runner)
     tally.allowance = Effort(whole.models, 0.9 * whole.seconds)
     with runner.part(0.6):
         exact = tally.once(partial(branch_and_bound, tally, fit, False, runner), runner)

@@ -9,7 +9,14 @@ from engine.core.arrays import BoolMatrix, BoolVector, IntVector, Vector
 from engine.core.runner import Runner, checkpoint, spans
 from engine.orders import gray_code
 from engine.search.regression.criteria import Penalty
-from engine.search.regression.lanes import LANES, Scales, Subcube, start_lanes, walk_lanes
+from engine.search.regression.lanes import (
+    LANES,
+    Scales,
+    Subcube,
+    new_state,
+    start_lanes,
+    walk_lanes,
+)
 from engine.search.regression.linear import LinearFit
 from engine.search.regression.plan import MOST_DELICATE_TERMS, inner_terms, lane_seconds
 from engine.search.regression.tally import Tally, without_orphans
@@ -39,7 +46,7 @@ def walk(tally: Tally, fit: LinearFit, weighing: Penalty, runner: Runner) -> Vec
 
     def visit(fork: Tally, ranks: range) -> Scales:
         scales = Scales(np.array([reference]), np.zeros(len(fit.widths) + 1), rows, reach)
-        state = np.empty((len(inner_rows) ** 3, LANES))
+        state = new_state(len(inner_rows))
         for first in ranks[::LANES]:
             checkpoint()
             cube = _subcube(fit, layout, weighing, range(first, min(first + LANES, ranks.stop)))
