@@ -1,7 +1,7 @@
 """From number columns to the cloud of weighted points that a clustering works on."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -91,9 +91,18 @@ class CloudMethod(Method):
         return method.model_copy(update={"columns": informative(method.columns, profile)})
 
     def cloud(
-        self, data: Dataset, *, standardize: bool, full_rank: bool = False, clusters: int = 1
+        self,
+        data: Dataset,
+        *,
+        standardize: bool,
+        full_rank: bool = False,
+        clusters: int = 1,
+        frame: Callable[[Matrix, Vector], tuple[Vector, Vector]] | None = None,
     ) -> Cloud:
-        """`full_rank` refuses constant and collinear columns; `clusters`, too few distinct rows."""
+        """`full_rank` refuses constant and collinear columns; `clusters`, too few distinct rows.
+
+        `frame` gives centres and scales from the values and weights, in place of their moments.
+        """
         if not self.columns:
             detail = "At least one number column is needed; name it in 'columns'."
             raise InputError("no_suitable_column", detail, parameter="columns")
@@ -106,10 +115,12 @@ class CloudMethod(Method):
             detail = f"No two rows differ in {quoted(constant)}; choose columns that vary."
             raise InputError("constant_column", detail, parameter="columns", column=constant[0])
         scale = np.where(standardize & (deviation > 0), deviation, deviation.max())
+        if frame:
+            centre, scale = frame(values, weights)
         units = Units(columns=self.columns, centre=centre.tolist(), scale=scale.tolist())
         points = units.convert(values)
         if full_rank:
-            _require_full_rank(points, weights, self.columns)
+            require_full_rank(points, weights, self.columns)
         require_distinct(points, clusters)
         return Cloud(
             points=points,
@@ -182,25 +193,26 @@ def require_distinct(points: Matrix, clusters: int, parameter: str = "clusters")
         raise InputError("too_few_distinct_rows", detail, parameter=parameter)
 
 
-def _identifies(column: ColumnProfile, profile: Profile) -> bool:
-    low, high = column.minimum, column.maximum
-    if low is None or high is None or column.distinct < max(profile.rows - column.missing, 3):
-        return False
-    running = high - low + 1 == column.distinct >= _SHORTEST_RUN
-    return low % 1 == high % 1 == 0 and (running or bool(_IDENTIFIER_NAME.fullmatch(column.name)))
-
-
-def _require_full_rank(points: Matrix, weights: Vector, names: Sequence[str]) -> None:
+def require_full_rank(points: Matrix, weights: Vector, names: Sequence[str]) -> None:
+    """Of centred points."""
     scatter = (points.T * weights) @ points
     spread = np.sqrt(np.diag(scatter))
     left = scatter / spread / spread[:, None]
     for index, name in enumerate(names):
         if not left[index, index] > _COLLINEAR:
             slopes = np.linalg.solve(scatter[:index, :index], scatter[:index, index])
-            parts = np.flatnonzero(np.abs(slopes) * spread[:index] > 1e-4 * spread[index])
+            parts = np.flatnonzero(np.abs(slopes) * spread[:index] > 1e-4 * spread[index]).tolist()
             detail = (
                 f"Column '{name}' is a linear function of {quoted(names[each] for each in parts)}; "
                 "leave one of them out of 'columns'."
             )
             raise InputError("collinear_column", detail, parameter="columns", column=name)
         left -= np.outer(left[index], left[index] / left[index, index])
+
+
+def _identifies(column: ColumnProfile, profile: Profile) -> bool:
+    low, high = column.minimum, column.maximum
+    if low is None or high is None or column.distinct < max(profile.rows - column.missing, 3):
+        return False
+    running = high - low + 1 == column.distinct >= _SHORTEST_RUN
+    return low % 1 == high % 1 == 0 and (running or bool(_IDENTIFIER_NAME.fullmatch(column.name)))

@@ -7,11 +7,17 @@ from engine.core.kernels import kernel
 
 
 def spread_rows(
-    points: Matrix, weights: Vector, count: int, rng: np.random.Generator, trials: int | None = None
+    points: Matrix,
+    weights: Vector,
+    count: int,
+    rng: np.random.Generator,
+    trials: int | None = None,
+    reach: float = np.inf,
 ) -> IntVector:
     """The positions of `count` rows by weighted k-means++ [1]_; they differ if enough rows do.
 
-    Each is the best of `trials` draws. One trial gives starts that vary more.
+    Each is the best of `trials` draws. One trial gives starts that vary more. No squared
+    distance counts as more than `reach`, which keeps outliers from being favoured.
 
     References
     ----------
@@ -19,19 +25,21 @@ def spread_rows(
     """
     draws = rng.random((count, trials or 2 + int(np.log(count))))
     chosen = np.empty(count, dtype=np.int64)
-    _spread(np.ascontiguousarray(points.T), weights, draws, chosen)
+    _spread(np.ascontiguousarray(points.T), weights, draws, reach, chosen)
     return chosen
 
 
 @kernel(reorder=True)
-def _spread(columns: Matrix, weights: Vector, draws: Matrix, chosen: IntVector) -> None:
+def _spread(
+    columns: Matrix, weights: Vector, draws: Matrix, reach: float, chosen: IntVector
+) -> None:
     rows = len(weights)
     nearest, tried, best = np.empty(rows), np.empty(rows), np.empty(rows)
     cumulative = np.empty(rows)
     for step in range(len(chosen)):
         total = 0.0
         for i in range(rows):
-            nearest[i] = best[i] if step else np.inf
+            nearest[i] = best[i] if step else reach
             total += weights[i] * (best[i] if step else 1.0)
             cumulative[i] = total
         least = np.inf

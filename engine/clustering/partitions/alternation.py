@@ -13,7 +13,8 @@ from engine.core.runner import checkpoint
 Model = TypeVar("Model")
 
 MOST_STEPS = 1000
-SETTLED = 1e-4  # the share of rows that may still be moving, so none at all up to 10,000 rows
+_ROUGHLY_SETTLED = 3e-3
+_ROUNDING = 1e-28  # squared, among points of size 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,8 @@ class Fit(Generic[Model]):
 class Steps(ABC, Generic[Model]):
     """A criterion's two partial optimisations. An instance holds one descent's assignment."""
 
+    settled = 1e-4  # the share of rows that may still be moving, so none up to 10,000 rows
+
     @abstractmethod
     def seed(self, rng: np.random.Generator) -> Model:
         """A model to start from."""
@@ -35,7 +38,7 @@ class Steps(ABC, Generic[Model]):
     def assign(self, model: Model) -> float:
         """Put each row in its best cluster, and return the share that moved.
 
-        Where rows have no labels, any measure of change that is negligible below `SETTLED`.
+        Where rows have no labels, any measure of change that is negligible below `settled`.
         """
 
     @abstractmethod
@@ -50,16 +53,23 @@ class Steps(ABC, Generic[Model]):
         """Improve a stationary assignment by a move that `assign` cannot see, if there is one."""
         return False
 
+    def hasten(self, model: Model) -> Model:
+        """What to assign by next: the model just estimated, or a guess at where it is going."""
+        return model
 
-def alternate(steps: Steps[Model], model: Model) -> Fit[Model]:
+
+def alternate(steps: Steps[Model], model: Model, *, rough: bool = False) -> Fit[Model]:
+    """`rough` stops early, for a fit to a sample that will be finished on all the rows."""
+    settled = _ROUGHLY_SETTLED if rough else steps.settled
     for _ in range(MOST_STEPS):
         checkpoint()
         moved = steps.assign(model)
-        escaped = not moved and steps.escape(model)
+        escaped = not (moved or rough) and steps.escape(model)
         if moved or escaped:
             model = steps.estimate()
-        if moved < SETTLED and not escaped:
+        if moved < settled and not escaped:
             return Fit(model, steps.loss(model))
+        model = steps.hasten(model)
     return Fit(model, steps.loss(model), converged=False)
 
 
@@ -68,13 +78,15 @@ class RowSteps(Steps[Model]):
 
     def __init__(self, points: Matrix, weights: Vector, clusters: int) -> None:
         self.points, self.weights, self.clusters = points, weights, clusters
-        self.labels = np.full(len(points), -1)
+        self.labels, self.steps = np.full(len(points), -1), 0
 
     def relabel(self, labels: IntVector, misfits: Callable[[], Vector]) -> float:
         """Adopt `labels`, with empty clusters filled, and return the share that changed."""
         fill_empty(labels, misfits, self.clusters)
         moved = np.count_nonzero(labels != self.labels)
-        self.labels = labels
+        self.labels, self.steps = labels, self.steps + 1
+        if self.steps % 10 == 0 and misfits().max() < _ROUNDING:
+            return 0  # the fit is perfect, and the rows only drift between equal clusters
         return float(moved / len(labels))
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+NORMAL_DRAWS = 2**17  # that stand for a multivariate normal
+MOST_CUTS = 2000  # of a column, of which every combination is tried
 _MOST_FINALISTS, _STARTS_PER_FINALIST = 4, 5
 
 
@@ -12,6 +14,7 @@ class Effort:
     starts: int
     least_sample: int
     sample_per_cluster: int
+    shakes: int = 0  # for criteria whose steps have no move of their own out of a local optimum
     overhead: float  # seconds of a start on no rows
     per_row: float  # seconds that a row adds to a descent, whatever the clusters
     per_pair: float  # and for each cluster
@@ -21,7 +24,7 @@ class Effort:
         return size if 2 * size < self.rows else self.rows
 
     def start_seconds(self, clusters: int) -> float:
-        return self._descent_seconds(self.sample_size(clusters), clusters)
+        return (1 + self.shakes) * self._descent_seconds(self.sample_size(clusters), clusters)
 
     def final_seconds(self, clusters: int) -> float:
         sampled = self.sample_size(clusters) < self.rows
@@ -54,11 +57,64 @@ def kmeans_effort(rows: int, columns: int, starts: int, fuzzy: bool = False) -> 
         starts=starts,
         least_sample=8192,
         sample_per_cluster=200,
-        overhead=3e-3 if fuzzy else 6e-4,
+        overhead=1e-3 if fuzzy else 4e-4,
         per_row=(1e-7 if fuzzy else 2e-8) * (columns + 10),
         per_pair=2e-8 * (columns + 30) if fuzzy else 5e-9 * (columns + 4),
     )
 
 
+def trimmed_effort(rows: int, columns: int, starts: int) -> Effort:
+    return Effort(
+        rows=rows,
+        starts=starts,
+        least_sample=max(1000, 40 * columns),
+        sample_per_cluster=200,
+        overhead=8e-4 + 1e-8 * columns**3,
+        per_row=2e-7 + 3e-8 * columns + 2e-9 * columns**2,
+        per_pair=3e-9 * (columns + 4),
+    )
+
+
+def plane_effort(rows: int, columns: int, starts: int) -> Effort:
+    return Effort(
+        rows=rows,
+        starts=starts,
+        least_sample=4096,
+        sample_per_cluster=200,
+        shakes=4,
+        overhead=3e-4,
+        per_row=5e-8 * (columns + 5),
+        per_pair=5e-9 * (columns + 5),
+    )
+
+
+def projection_effort(rows: int, columns: int, starts: int, index: str) -> Effort:
+    squares = 0 if index == "trace" else columns**2
+    own = index == "class_subspaces"
+    return Effort(
+        rows=rows,
+        starts=starts,
+        least_sample=max(4096, 40 * columns),
+        sample_per_cluster=200,
+        shakes=3,
+        overhead=9e-4 + 3e-8 * squares * (columns + 100) if squares else 3e-4,
+        per_row=6e-8 * (columns + 5) + 2e-9 * squares,
+        per_pair=1.2e-7 * (columns + 3) if own else 2e-8,
+    )
+
+
+def scaling_effort(rows: int, columns: int, starts: int) -> Effort:
+    return Effort(
+        rows=rows,
+        starts=starts,
+        least_sample=4096,
+        sample_per_cluster=200,
+        shakes=3,
+        overhead=4e-4 + 2e-5 * columns,
+        per_row=6e-8 * (columns + 5),
+        per_pair=1e-8 * (columns + 5),
+    )
+
+
 def interval_seconds(values: int, classes: int) -> float:
-    return 1e-8 * values * values.bit_length() * classes
+    return 6e-9 * values * values.bit_length() * classes

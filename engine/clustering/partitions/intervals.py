@@ -54,7 +54,7 @@ def interval_means(
 ) -> list[Matrix]:
     """For each number of classes, the best ones' means, as a column."""
     values, positions = np.unique(column, return_inverse=True)
-    masses = np.bincount(positions, weights)
+    masses = np.bincount(positions, weights).astype(np.float64)
     return [
         (np.add.reduceat(masses * values, begins) / np.add.reduceat(masses, begins))[:, None]
         for begins in best_intervals(values, masses, counts, phi)

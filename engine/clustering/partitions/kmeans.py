@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from engine.clustering.groupings import totals
 from engine.clustering.partitions.alternation import Fit, RowSteps, alternate, fill_empty
 from engine.clustering.partitions.effort import kmeans_effort
 from engine.clustering.partitions.intervals import interval_means
@@ -17,6 +18,10 @@ from engine.core.kernels import kernel, subroutine
 from engine.core.runner import INLINE, Runner
 
 _FAILED_JUMPS = 2
+_LARGE = (
+    50_000  # rows, from which centres with no clusters to hold them creep for hundreds of steps
+)
+_PLAIN_STEPS, _MOMENTUM = 5, 0.93
 _GAIN = 1e-12  # the least that counts as more than rounding
 _FAINT = 1e-6  # a running total that has fallen to this share of the weight is summed afresh
 
@@ -34,7 +39,7 @@ def kmeans(
     `nearest` gives the rows' labels. With one column the result is exact.
     """
     if points.shape[1] > 1:
-        effort = kmeans_effort(*points.shape, starts)
+        effort = kmeans_effort(len(points), points.shape[1], starts)
         return best_partitions(
             MeanSteps, points, weights, counts, effort, seed, runner, favour_far_rows=True
         )
@@ -47,6 +52,26 @@ def kmeans(
 def kmeans_from(points: Matrix, weights: Vector, centres: Matrix) -> Fit[Matrix]:
     """One descent, from these centres."""
     return alternate(MeanSteps(points, weights, len(centres)), np.ascontiguousarray(centres))
+
+
+def starting_labels(
+    view: Matrix, weights: Vector, clusters: int, rng: np.random.Generator
+) -> IntVector:
+    """A rough partition for another criterion to start from: around spread rows, or by k-means.
+
+    The first varies more. The second copes with many columns, where a row's pull on its own mean
+    keeps it from moving in any step but Hartigan's.
+    """
+    centres = view[spread_rows(view, weights, clusters, rng, rng.choice([1, 3]))]
+    if rng.random() < 0.5:
+        centres = kmeans_from(view, weights, centres).model
+    return nearest(view, centres).labels
+
+
+def within_squares(points: Matrix, weights: Vector, labels: IntVector) -> Vector:
+    """Each cluster's weighted sum of squares about its mean."""
+    means = centroids(points, weights, labels, labels.max() + 1)[1]
+    return totals(labels, weights * own_distances(points, means, labels))
 
 
 class MeanSteps(RowSteps[Matrix]):
@@ -63,11 +88,14 @@ class MeanSteps(RowSteps[Matrix]):
         self.doubtful = np.empty(len(points), dtype=np.int64)
         self.centres, self.sums = np.zeros((2, clusters, points.shape[1]))
         self.masses, self.faint = np.zeros(clusters), _FAINT * weights.sum()
+        self.previous = self.centres
+        if len(points) >= _LARGE:
+            self.settled = 6e-4
 
     def seed(self, rng: np.random.Generator) -> Matrix:
         """k-means++, then jumps of the least useful centre into a cluster that fits badly."""
         points, weights = self.points, self.weights
-        best = alternate(self, points[spread_rows(points, weights, self.clusters, rng)])
+        best = alternate(self, points[spread_rows(points, weights, self.clusters, rng)], rough=True)
         failures = 0
         while self.clusters > 2 and failures < _FAILED_JUMPS and best.loss:
             labels, first, second = nearest(points, best.model)
@@ -78,7 +106,7 @@ class MeanSteps(RowSteps[Matrix]):
             chances = np.cumsum(weights * first * (labels == losses.argmax()))
             centres = best.model.copy()
             centres[mover] = points[np.searchsorted(chances, rng.random() * chances[-1])]
-            fit = alternate(self, centres)
+            fit = alternate(self, centres, rough=True)
             gained = fit.loss < best.loss * (1 - 1e-4)
             best, failures = fit if fit.loss < best.loss else best, 0 if gained else failures + 1
         return best.model
@@ -86,9 +114,9 @@ class MeanSteps(RowSteps[Matrix]):
     def assign(self, model: Matrix) -> float:
         count = _doubt(self.centres, model, self.labels, self.margins, self.doubtful)
         rows, self.centres = self.doubtful[:count], model
-        found = nearest(self.points, model, rows)
+        found, first, second = nearest(self.points, model, rows)
         state = self.labels, self.margins, self.masses, self.sums
-        moved = _adopt(self.points, self.weights, rows, *found, *state)
+        moved = _adopt(self.points, self.weights, rows, found, first, second, *state)
         return max(moved, int(self.masses.min() < self.faint and self._repair())) / len(self.points)
 
     def estimate(self) -> Matrix:
@@ -105,6 +133,14 @@ class MeanSteps(RowSteps[Matrix]):
         # A seed can be stationary without being the means.
         stale = not np.array_equal(means, model)
         return stale or _transfer(self.points, self.weights, means, *state)
+
+    def hasten(self, model: Matrix) -> Matrix:
+        """Momentum, for as long as the rows pull the centres the way they are going."""
+        velocity, self.previous, self.steps = model - self.previous, model, self.steps + 1
+        creeping = len(self.points) >= _LARGE and self.steps > _PLAIN_STEPS
+        if creeping and np.vdot(model - self.centres, velocity) > 0:
+            return model + _MOMENTUM * velocity
+        return model
 
     def _repair(self) -> int:
         """Refill empty clusters and renew the totals; returns how many rows that moved."""

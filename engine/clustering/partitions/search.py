@@ -15,7 +15,7 @@ from engine.core.runner import INLINE, Runner
 from engine.core.simulation import stream
 from engine.core.starts import Candidate, best_starts
 
-_SAME = 1e-6
+_SAME, _ALIKE = 1e-6, 1e-4  # of two losses; the second where starts end roughly, on samples
 _loss = attrgetter("loss")
 
 
@@ -67,8 +67,9 @@ def best_partitions(
         return points[rows], weights[rows] * times / (size * chances()[rows])
 
     def attempt(clusters: int, heat: int, start: int, rng: np.random.Generator) -> Fit[Model]:
-        descent = steps(*sample(effort.sample_size(clusters), heat), clusters)
-        return alternate(descent, descent.seed(rng))
+        some, masses = sample(effort.sample_size(clusters), heat)
+        rough = len(some) < len(points)
+        return _start(lambda each: steps(some, each, clusters), masses, effort.shakes, rough, rng)
 
     sampled = {each: effort.sample_size(each) < len(points) for each in counts}
     sizes = {each: finalists(effort.starts) if sampled[each] else 1 for each in counts}
@@ -82,8 +83,11 @@ def best_partitions(
         )
         for clusters, heat in heats
     ]
-    with runner.part(0.3 if any(sampled.values()) else 1):
-        winners = dict(zip(heats, best_starts(candidates, _loss, seed, runner, _SAME), strict=True))
+    progress, tolerance = (0.3, _ALIKE) if any(sampled.values()) else (1, _SAME)
+    with runner.part(progress):
+        winners = dict(
+            zip(heats, best_starts(candidates, _loss, seed, runner, tolerance), strict=True)
+        )
     fits = {heat: winner.fit for heat, winner in winners.items() if winner.fit}
     if finals := [heat for heat in heats if sampled[heat[0]]]:
         finished = runner.map(
@@ -96,7 +100,26 @@ def best_partitions(
     def best_of(clusters: int) -> Found[Model]:
         own = [heat for heat in heats if heat[0] == clusters]
         best = min((fits[heat] for heat in own), key=_loss)
-        equal = [heat for heat in own if fits[heat].loss - best.loss <= _SAME * abs(best.loss)]
+        equal = [heat for heat in own if fits[heat].loss - best.loss <= tolerance * abs(best.loss)]
         return Found(best, effort.starts, sum(winners[heat].reached for heat in equal))
 
     return [best_of(clusters) for clusters in counts]
+
+
+def _start(
+    steps: Callable[[Vector], Steps[Model]],
+    weights: Vector,
+    shakes: int,
+    rough: bool,
+    rng: np.random.Generator,
+) -> Fit[Model]:
+    """A descent, renewed after one step on randomly reweighted rows until `shakes` such fail."""
+    descent = steps(weights)
+    best, failures = alternate(descent, descent.seed(rng), rough=rough), 0
+    while failures < shakes:
+        shaken = steps(weights * (rng.gamma(0.4, 2.5, len(weights)) + 1e-3))
+        shaken.assign(best.model)
+        fit = alternate(steps(weights), shaken.estimate(), rough=rough)
+        failures = 0 if 0 < fit.loss < best.loss * (1 - _SAME) else failures + 1
+        best = min(best, fit, key=_loss)
+    return best
