@@ -92,7 +92,8 @@ def read_dissimilarities(data: Dataset) -> LabelledMatrix:
         np.diag(values.diagonal() > near_zero),
         "nonzero_diagonal",
         "The diagonal must be zero or empty",
-        "If these are similarities, subtract them from their maximum.",
+        "If these are similarities, subtract them from their maximum. If this is a triangle "
+        "without its diagonal, add the diagonal's zeros, or label both its rows and its columns.",
     )
     np.fill_diagonal(values, 0)
     if not np.array_equal(values, values.T):

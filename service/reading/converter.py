@@ -100,7 +100,7 @@ def _listed(names: list[str]) -> str:
     return ", ".join(f"'{name}'" for name in names[:20])
 
 
-def json_rows(text: str) -> tuple[Rows, bool]:
+def json_rows(text: str, notes: list[str]) -> tuple[Rows, bool]:
     """The rows, and whether the first is known to be a header."""
     documents = list(_documents(text))
     document = documents[0] if len(documents) == 1 else documents
@@ -113,7 +113,7 @@ def json_rows(text: str) -> tuple[Rows, bool]:
         elif _all(list(document.values()), list):
             return chain([document], _transposed(document)), True
         elif _all(list(document.values()), dict):
-            return _labelled_rows(document), True
+            return _labelled_rows(document, notes), True
         elif any(isinstance(value, list) for value in document.values()):
             detail = "The JSON is not a table. Give a list of records, or a list for each column."
             raise RefusalError("not_a_table", detail)
@@ -187,11 +187,13 @@ def _split_rows(document: dict[str, Any]) -> Rows:
     return [names, *rows]
 
 
-def _labelled_rows(outer: dict[str, dict[str, Any]]) -> Rows:
+def _labelled_rows(outer: dict[str, dict[str, Any]], notes: list[str]) -> Rows:
     """As pandas writes by default, columns outermost, or with `orient="index"`."""
     inner = list(dict.fromkeys(chain.from_iterable(outer.values())))
     if all(map(str.isdigit, outer)) and not all(map(str.isdigit, inner)):
         return [["", *inner], *([label, *map(row.get, inner)] for label, row in outer.items())]
+    if not all(map(str.isdigit, inner)):
+        notes.append("The outer keys were taken as columns; if they are rows, send records.")
     return [["", *outer], *([key, *(cells.get(key) for cells in outer.values())] for key in inner)]
 
 
@@ -200,7 +202,7 @@ def _convert(request: dict[str, Any]) -> dict[str, Any]:
     if request["encoding"] is None:
         rows, notes = sheet_rows(source, request["sheet"])
     else:
-        rows, has_header = json_rows(source.read_text(request["encoding"]))
+        rows, has_header = json_rows(source.read_text(request["encoding"]), notes)
     with Path(request["target"]).open("w", encoding="utf-8", errors="replace", newline="") as file:
         writer, size = csv.writer(file), 0
         for row in rows:

@@ -83,6 +83,8 @@ def read_delimited(
         first = counted[start][0] - (noun == "record")  # JSON has no record for the header
         line_numbers = range(first, first + len(columns[0]))
     notes += layout.notes
+    if layout.headings and names == ["", *layout.headings]:
+        notes.append("The header is one name short, so the first column was taken as row names.")
     if shape.triangle:
         notes.append(f"The rows were read as the {shape.triangle} triangle of a matrix.")
     if left_out:

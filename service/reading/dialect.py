@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from engine.core.errors import InputError
 from service.reading.options import SEPARATORS, ReadOptions
 from service.reading.refusals import option_needed
-from service.reading.spellings import kind_of
+from service.reading.spellings import COMMENT, kind_of
 
 _SAMPLE_LENGTH = 4000
 _NO_SEPARATOR = "\x1f"
-_NOT_OF_THE_TABLE = re.compile(r"\s*($|#\s|```)")
 _DECLARATION = re.compile(r'"?sep=(?P<separator>[\t -/:-@|])"?\s*$', re.IGNORECASE)
 
 csv.field_size_limit(2**31 - 1)  # cells have a limit of our own
@@ -66,7 +66,7 @@ def detect_dialect(head: list[str], options: ReadOptions) -> tuple[Dialect, list
     separator = declared["separator"] if declared else None
     separator = separator if options.separator is None else options.separator
     start = (options.header or options.first_line or 1) - 1
-    lines = [line for line in head[start:] if not _NOT_OF_THE_TABLE.match(line)]
+    lines = [line for line in head[start:] if line.strip() and not COMMENT.match(line)]
     lines = lines[: max(sum(end < _SAMPLE_LENGTH for end in accumulate(map(len, lines))), 4)]
     sample = "".join(lines)
 
@@ -111,19 +111,21 @@ def _one_value_a_line(lines: list[str], separator: str, headed: bool) -> bool:
     if separator == "," and not others and split(values) and not headed:
         if len(values) < len(lines) or any(re.search(r",0\d|^[^,]*$", line) for line in values):
             return True
-        detail = (
-            f"'{values[0].strip()}' could be one number or two, and no header says which. "
-            "Set separator=none or separator=comma."
-        )
-        raise option_needed("ambiguous_separator", detail, "separator")
+        raise _one_cell_or_more(values[0], "comma")
     if len(values) >= len(others):
         return not split(values) or (bool(others) and not split(others))
-    if separator != " " or any('"' in line for line in lines):
-        return False
-    # Names or phrases: no numbers, and no steady count of words.
-    words = [line.split() for line in lines]
-    numbers = any(kind_of(word) == "number" for line in words for word in line)
-    return not numbers and len(set(map(len, words))) > 1
+    words = "".join(lines).split()
+    if separator == " " and not any('"' in word or kind_of(word) == "number" for word in words):
+        raise _one_cell_or_more(max(lines, key=len), "space")
+    return False
+
+
+def _one_cell_or_more(line: str, separator: str) -> InputError:
+    detail = (
+        f"'{line.strip()[:100]}' could be one cell or several. "
+        f"Set separator=none or separator={separator}."
+    )
+    return option_needed("ambiguous_separator", detail, "separator")
 
 
 def _with_habits(dialect: Dialect, sample: str, backslashes: bool) -> Dialect:

@@ -10,13 +10,14 @@ from engine.core.errors import InputError
 from service.reading.grid import numbered
 from service.reading.options import ReadOptions
 from service.reading.refusals import no_rows, option_needed
-from service.reading.spellings import SPACES, Kind, kind_of
+from service.reading.spellings import COMMENT, SPACES, Kind, kind_of
 
 _COLUMNS_JUDGED = 40
-_COMMENT = re.compile(r"```|sep=|#(?!\w+$|N/A|[A-Z/0]+[!?]| ?of )")
 _RULE = re.compile(r":?[-=]{3,}:?")
-_MAY_BE_UNIT = re.compile(r"(?!N/?A|[<>~#?.\d])", re.IGNORECASE)
-_UNIT = re.compile(r"\(\D.*\)|\[.+\]|%|°.|[kcmnµd]?[gmlsL]|years?|days?|min|h|mm?Hg")
+_IN_PLACE_OF_A_NUMBER = re.compile(r"[<>~≤≥].*|#.*[!?]|n\.?d\.?|unknown", re.IGNORECASE)
+_UNIT = re.compile(
+    r"\(\D.*\)|\[.+\]|[%$€£]|°.|[kcmnµμd]?[gmlsL][23²³]?(/\w+)?|years?|days?|min|h|mm?Hg"
+)
 
 
 @dataclass(frozen=True)
@@ -77,13 +78,18 @@ def find_layout(records: list[tuple[int, list[str]]], options: ReadOptions, noun
     if options.header is not None:
         return _as_told(rows, options.header, options.first_line, noun)
 
-    table = [row for row in rows if row.filled and not _is_comment(row)] or rows
+    table = [row for row in rows if row.filled and not COMMENT.match(row.text[0])] or rows
     body = _Body(table)
-    header = _find_header(table, body, noun) or _commented_header(rows, table[0], body)
+    commented = _commented_header(rows, table[0], body)
+    if commented and not body.kinds:
+        raise _ambiguous(table[0], noun, commented.line)
+    header = _find_header(table, body, noun) or commented
     below = [row for row in table if not header or row.line > header.line]
     notes = []
     if header:
         first_line = next((line for line, _ in records if line > header.line), None)
+        if body.values_in(header) and 0 in header.filled:
+            notes.append(f"The numbers in {noun} {header.line} name columns; header=0 undoes that.")
         if len(below) > 1 and not options.first_line and _holds_units(below[0], body):
             notes.append(f"Left out {noun} {below[0].line}, which seems to hold units or a rule.")
             first_line = below[1].line
@@ -109,10 +115,6 @@ def _as_told(rows: list[_Row], header: int, first_line: int | None, noun: str) -
     )
 
 
-def _is_comment(row: _Row) -> bool:
-    return bool(_COMMENT.match(row.text[0]))
-
-
 def _commented_header(rows: list[_Row], first: _Row, body: _Body) -> _Row | None:
     """The last comment, if it has a name for each column: `# x y`, or `#,x,y` over row numbers."""
     above = [row for row in rows if row.line < first.line and row.text[0].startswith("#")]
@@ -121,7 +123,8 @@ def _commented_header(rows: list[_Row], first: _Row, body: _Body) -> _Row | None
     name, *others = above[-1].cells
     for cells in ([name.lstrip("# ") or name, *others], others):
         row = _Row(above[-1].line, cells, False)
-        if len(cells) == len(first.cells) and body.words_in(row):
+        has_names = body.words_in(row) if body.kinds else len(cells) > 1
+        if len(cells) == len(first.cells) and has_names:
             return row
     return None
 
@@ -133,12 +136,13 @@ def _is_title(row: _Row, body: _Body) -> bool:
 
 def _find_header(rows: list[_Row], body: _Body, noun: str) -> _Row | None:
     if not body.kinds:
-        # All is text, so only a row's reach can tell a header from a title.
-        return next(row for row in rows if max(row.filled) >= max(body.filled))
+        return _header_of_text(rows, body, noun)
     if not (candidates := list(_above_data(rows, body, noun))):
         return None
     best = candidates[0]
     for row in candidates[1:]:
+        if _lacks_numbers(row, rows, body) and not _is_title(best, body):
+            break
         # Of two that fit alike, the second is data or units, unless the first is plainly a title.
         phrase = len(body.filled) == 1 and " " in best.text[min(best.filled)]
         apart = (row.after_gap or phrase) and body.misfit(row) == body.misfit(best)
@@ -150,6 +154,34 @@ def _find_header(rows: list[_Row], body: _Body, noun: str) -> _Row | None:
         fits = (len(best.cells), body.width) == (1, 2) and not first.after_gap
         return best if fits and " " not in best.text[0] else None
     return best
+
+
+def _header_of_text(rows: list[_Row], body: _Body, noun: str) -> _Row:
+    """Where all is text, only a row's reach can tell a header from a title."""
+    header = next(row for row in rows if max(row.filled) >= max(body.filled))
+    for row in rows[: rows.index(header)]:
+        if 2 * len(row.filled) > len(body.filled) and not header.after_gap:
+            raise _ambiguous(header, noun, row.line)  # the last column may just lack a name
+    if (len(rows[0].cells), body.width) == (1, 2) and header.line == rows[0].line + 1:
+        detail = (
+            f"{noun.capitalize()} {rows[0].line} could be a title or the only column's name. "
+            f"Set header={header.line}, or separator=none."
+        )
+        raise option_needed("ambiguous_header", detail, "header")
+    return header
+
+
+def _lacks_numbers(row: _Row, rows: list[_Row], body: _Body) -> bool:
+    """Whether its words where numbers belong are those of data: `<LOD`, or seen again below."""
+    below = [each for each in rows if each.line > row.line and each.text != row.text]
+    words = [at for at in body.kinds if row.kinds.get(at) == "word"]
+    return bool(words) and all(
+        _IN_PLACE_OF_A_NUMBER.fullmatch(row.text[at]) or _recurs(row, at, below) for at in words
+    )
+
+
+def _recurs(row: _Row, position: int, below: list[_Row]) -> bool:
+    return any(each.text[position : position + 1] == [row.text[position]] for each in below)
 
 
 def _above_data(rows: list[_Row], body: _Body, noun: str) -> Iterator[_Row]:
@@ -179,7 +211,10 @@ def _header_follows(rows: list[_Row], body: _Body) -> bool:
 def _numbers_are_names(row: _Row, below: list[_Row], body: _Body, noun: str) -> bool:
     """Whether a first row with numbers in it is a header all the same, such as one of years."""
     if body.words_in(row):
-        return True
+        values = [row.text[at] for at in sorted(body.kinds) if row.kinds.get(at) == body.kinds[at]]
+        if _rise(values) or _are_years(values) or set(values) <= {each.text[0] for each in below}:
+            return True
+        raise _ambiguous(row, noun)
     if not below:
         return False
     if 0 not in row.filled and all(0 in each.filled for each in below[:5]):
@@ -191,8 +226,8 @@ def _numbers_are_names(row: _Row, below: list[_Row], body: _Body, noun: str) -> 
         if 1 in below[0].filled:
             return True
         raise _ambiguous(row, noun)
-    words = {(at, row.text[at]) for at, kind in row.kinds.items() if kind == "word"}
-    if any(each.text[at : at + 1] == [word] for at, word in words for each in below):
+    words = [at for at, kind in row.kinds.items() if kind == "word"]
+    if any(_recurs(row, at, below) for at in words):
         return False
 
     def numbers(some: _Row) -> list[str]:
@@ -206,20 +241,26 @@ def _numbers_are_names(row: _Row, below: list[_Row], body: _Body, noun: str) -> 
         return False
     if like(_are_years) and (words or len(body.kinds) > 1):
         return True
-    above_fractions = all(re.search("[.,]", "".join(numbers(each))) for each in below[:5])
-    if like(_counts_up) and numbers(row)[0] in ("0", "1") and (words or above_fractions):
-        return True  # as pandas heads columns that have no names
-    if like(_are_a_scale) and above_fractions:
+    fractions = [
+        any(re.search("[.,]", "".join(each.text[at : at + 1])) for each in below[:5])
+        for at in body.kinds
+    ]
+    labelled = bool(words) and 0 not in body.kinds
+    counted = like(_counts_up) and numbers(row)[0] in ("0", "1")  # as pandas heads columns
+    if (counted and labelled) or ((counted or like(_are_a_scale)) and all(fractions)):
         return True
-    if words and 0 not in body.kinds and like(_rise):
+    falling = len(body.kinds) > 2 and like(lambda cells: _rise(cells[::-1]))
+    if labelled and (like(_rise) or falling):
+        raise _ambiguous(row, noun)
+    if (counted or like(_are_a_scale)) and (words or any(fractions)):
         raise _ambiguous(row, noun)
     return False
 
 
-def _ambiguous(row: _Row, noun: str) -> InputError:
+def _ambiguous(row: _Row, noun: str, other_header: int = 0) -> InputError:
     detail = (
         f"{noun.capitalize()} {row.line} could be a header or data: '{', '.join(row.text[:4])}'. "
-        f"Set header={row.line}, or header=0 if there is none."
+        f"Set header={row.line}, or header={other_header} if it is data."
     )
     return option_needed("ambiguous_header", detail, "header")
 
@@ -255,9 +296,9 @@ def _holds_units(row: _Row, body: _Body) -> bool:
         return True
     if body.values_in(row) or not row.filled & set(body.kinds):
         return False
+    cells = [row.text[position] for position in row.kinds]
+    units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
     text_columns = body.filled - set(body.kinds)
     if text_columns and not text_columns & row.filled:
-        cells = [row.text[position] for position in row.filled]
-        return all(cell == "-" or _MAY_BE_UNIT.match(cell) for cell in cells)
-    cells = [row.text[position] for position in row.kinds]
-    return bool(cells) and all(map(_UNIT.fullmatch, cells))
+        return units > 0
+    return units == len(cells) >= min(len(body.kinds), 2)

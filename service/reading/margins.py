@@ -75,8 +75,7 @@ def _footer(grid: Grid, filled: BoolVector, beyond_first: BoolVector) -> list[in
         after_gap = not filled[index - 1] and len(grid.columns) > 1
         if cell and is_footnote(cell, after_gap):
             rest = list(range(index, len(filled)))
-            if len(grid.columns) > 1 or all(
-                is_footnote(each, False) for each in first[index:].drop_null().to_pylist()
-            ):
+            texts = first[index:].drop_null().to_pylist()
+            if after_gap or all(is_footnote(each, len(grid.columns) > 1) for each in texts):
                 return rest
     return []

@@ -71,6 +71,8 @@ def read_numbers(text: pa.ChunkedArray, decimal: DecimalMark | None) -> tuple[Co
     fits = {mark: matching(plain, pattern) for mark, pattern in NUMBER.items()}
     points, commas = (fits["."] & ~fits[","]).sum(), (fits[","] & ~fits["."]).sum()
     proven: DecimalMark | None = "," if commas > points else "." if points else None
+    if proven and _may_be_a_slip(plain, proven, max(commas, points)):
+        proven = None
     mark = decimal or proven
     doubt = None if mark else _doubt(text, plain)
     valid = fits[mark or "."]
@@ -109,6 +111,12 @@ def are_codes(text: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
         np.nanmax(np.abs(values.to_numpy()), initial=0) >= _EXACT_IN_FLOATS
         and matching(text, r"^\d{16,}$").sum() == filled(text)
     )
+
+
+def _may_be_a_slip(plain: pa.ChunkedArray, mark: DecimalMark, proofs: int) -> bool:
+    """One 2,5 among many such as 1.234 is too little to make thousands of them all."""
+    grouped = matching(plain, EITHER_WAY.replace("[.,]", "[.]" if mark == "," else ","))
+    return bool(grouped.sum() > 3 * proofs and not matching(plain, "[.,].*[.,]").any())
 
 
 def _doubt(text: pa.ChunkedArray, plain: pa.ChunkedArray) -> Doubt | None:

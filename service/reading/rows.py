@@ -10,7 +10,7 @@ from typing import Literal, TextIO
 from engine.core.errors import InputError
 from service.reading.dialect import Dialect
 from service.reading.refusals import option_needed
-from service.reading.spellings import SPACES, kind_of
+from service.reading.spellings import COMMENT, SPACES, kind_of
 
 Triangle = Literal["lower", "upper"]
 _FOOTNOTE = re.compile(r"\s*([#*†©]+\s|```|(sources?|notes?)\s*:|\(\d+ rows?\))", re.IGNORECASE)
@@ -37,11 +37,7 @@ def is_blank(cells: list[str]) -> bool:
 
 
 def is_data(cells: list[str]) -> bool:
-    return not (is_blank(cells) or _is_comment(cells) or _FOOTNOTE.match(cells[0]))
-
-
-def _is_comment(cells: list[str]) -> bool:
-    return (cells[0] + " ").lstrip().startswith(("# ", "##", "```"))
+    return not (is_blank(cells) or COMMENT.match(cells[0]) or _FOOTNOTE.match(cells[0]))
 
 
 def is_footnote(cell: str, after_gap: bool) -> bool:
@@ -63,7 +59,7 @@ def even_rows(
             after_gap = True
             yield line, separator * (shape.width - 1)
             continue
-        if lacking and _is_comment(cells):
+        if lacking and COMMENT.match(cells[0]):
             left_out.append(line)
             continue
         if lacking < 0 and is_blank(cells[shape.width :]):

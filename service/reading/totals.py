@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.core.arrays import Vector
+from engine.core.errors import InputError
 from engine.core.profile import column_type
 from service.reading.cells import Column, matching
 from service.reading.grid import Grid
@@ -21,34 +22,71 @@ _SURELY = (
 )
 _NAMED = rf"(?i)^({_SURELY}) ?[:.]?$"
 _MAYBE = rf"(?i)^({_SURELY}|all( .*)?|overall|margin|total\b.*|.*\btotals?) ?[:.]?$"
+_MEAN = r"(?i)^(mean|average|avg|mittelwert|moyenne) ?[:.]?$"
+_STATISTIC = rf"{_MAYBE}|{_MEAN}|^(median|sd|std|st\.? ?dev|min(imum)?|max(imum)?|count|n)$"
 _ROUNDING = 0.02  # printed parts need not add up to their printed total
-_COLUMNS_SEARCHED = 3
+_COLUMNS_SEARCHED, _COLUMNS_COMPARED = 3, 50
 
 
 def total_rows(columns: dict[str, Column], grid: Grid, policy: Literal["drop"] | None) -> list[int]:
-    """Rows named as totals that add up, or a last row that adds up too well for chance."""
-    texts = list(_texts(columns))
+    """Rows named as totals or means that are so, or a last row that adds up too well for chance."""
     count = len(next(iter(columns.values())).values)
     if count < 3:
         return []
-    named = np.flatnonzero(np.any([matching(text, _MAYBE) for text in texts], axis=0)).tolist()
+    if statistics := _statistics_below(columns, count):
+        return statistics
+    named = _rows_named(columns, _MAYBE)
     if named and len(named) <= count / 2:
+        surely = _rows_named(columns, _NAMED)
+        measures = sum(map(_is_measure, columns.values()))
         if _add_up(columns, named):
-            return named
+            # In a single column, a firm called Total or "All bran" may add up by chance.
+            at_an_end = named[-1] in (0, count - 1)
+            if policy or measures > 1 or len(named) > 1:
+                return named
+            if at_an_end and (surely or _add_up(columns, named, 1e-9)):
+                return named
+            raise _ambiguous(grid, named[0], "may be a total, or may add up by chance")
         if _add_up(columns, [count - 1]) and named[-1] == count - 1:
             return [count - 1]
-        surely = np.flatnonzero(np.any([matching(text, _NAMED) for text in texts], axis=0)).tolist()
         if policy == "drop":
             return surely or named
-        if surely == [count - 1] and next(_numbers(columns), None) is not None:
-            raise option_needed(
-                "ambiguous_total",
-                f"The name in {grid.place(count - 1)} says that it is a total, but it is not the "
-                "sum of the rows above. Set totals=drop to leave it out, or totals=keep.",
-                "totals",
-                row=count,
-            )
+        if surely == [count - 1] and measures:
+            raise _ambiguous(grid, count - 1, "is named as a total, but is not the sum of the rest")
     return [count - 1] if _last_is_exact_sum(columns) else []
+
+
+def _ambiguous(grid: Grid, row: int, doubt: str) -> InputError:
+    place = grid.place(row).capitalize()
+    detail = f"{place} {doubt}. Set totals=drop to leave it out, or totals=keep."
+    return option_needed("ambiguous_total", detail, "totals", row=row + 1)
+
+
+def _rows_named(columns: dict[str, Column], pattern: str) -> list[int]:
+    named = np.any([matching(text, pattern) for text in _texts(columns)], axis=0)
+    return np.flatnonzero(named).tolist()
+
+
+@np.errstate(all="ignore")
+def _statistics_below(columns: dict[str, Column], count: int) -> list[int]:
+    """The last rows, if all are named as statistics and one is the mean of the rows above them."""
+    if len(means := _rows_named(columns, _MEAN)) != 1:
+        return []
+    named, start = set(_rows_named(columns, _STATISTIC)), count
+    while start - 1 in named:
+        start -= 1
+    if not 2 <= start <= means[0]:
+        return []
+    verdicts = []
+    for values in islice(_numbers(columns), _COLUMNS_COMPARED):
+        parts = values[:start][~np.isnan(values[:start])]
+        if len(parts) and not np.isnan(mean := values[means[0]]):
+            verdicts.append(abs(mean - parts.mean()) <= _ROUNDING * np.abs(parts).mean())
+    return list(range(start, count)) if _half_agree(verdicts) else []
+
+
+def _half_agree(verdicts: list[np.bool_]) -> bool:
+    return 2 * verdicts.count(np.True_) >= len(verdicts) > 0
 
 
 def mark_total_column(columns: dict[str, Column], has_total_row: bool) -> str | None:
@@ -94,19 +132,19 @@ def _close(total: Vector | float, parts: Vector | float, tolerance: float) -> np
 
 
 @np.errstate(all="ignore")
-def _add_up(columns: dict[str, Column], rows: list[int]) -> bool:
+def _add_up(columns: dict[str, Column], rows: list[int], tolerance: float = _ROUNDING) -> bool:
     """Whether, in half the columns, each of these rows sums all data or the run above it."""
     verdicts = []
-    for values in islice(_numbers(columns), 50):
+    for values in islice(_numbers(columns), _COLUMNS_COMPARED):
         totals = values[rows]
         parts = np.nan_to_num(values)
         parts[rows] = 0
         running = np.cumsum(parts)
         runs = np.diff(running[rows], prepend=0)
         if np.nan_to_num(totals).any():
-            by_run = np.abs(totals - runs) <= _ROUNDING * np.abs(totals)
-            verdicts.append(_close(totals[~by_run], running[-1], _ROUNDING))
-    return 2 * verdicts.count(np.True_) >= len(verdicts) > 0
+            by_run = np.abs(totals - runs) <= tolerance * np.abs(totals)
+            verdicts.append(_close(totals[~by_run], running[-1], tolerance))
+    return _half_agree(verdicts)
 
 
 @np.errstate(all="ignore")

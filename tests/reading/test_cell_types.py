@@ -90,6 +90,13 @@ def test_an_ambiguous_number_is_asked_about():
     assert values("12", "1,234", decimal="comma") == [12, 1.234]
 
 
+def test_one_slip_does_not_make_thousands_of_a_column():
+    reading = column("1.234", "2.345", "2,5", "3.456", "4.567")
+    assert reading.table["x"].to_pylist() == [1.234, 2.345, None, 3.456, 4.567]
+    assert reading.profile.column("x").stray.text == "2,5"
+    assert values("1.234", "2.345", "1.002,5", "3.456", "4.567")[0] == 1234
+
+
 def test_another_column_settles_an_ambiguous_number():
     assert cells("a;b\n1.234;0,5\n12;2\n")["a"] == [1234, 12]
     assert cells("a;b\n1.234;0.5\n12;2\n")["a"] == [1.234, 12]

@@ -158,3 +158,7 @@ def test_limits(what):
     with pytest.raises(ApiError) as caught:
         read(content(), limits)
     assert caught.value.problem.status == 413
+
+
+def test_nested_json_objects_are_noted_as_columns():
+    assert "outer keys" in read('{"Ann": {"x": 1, "y": 2}, "Bob": {"x": 3, "y": 4}}').notes[0]

@@ -84,6 +84,22 @@ def test_a_total_below_numbered_rows_leaves_no_stray():
     assert cells(",n\n0,5\n1,7\nTotal,12\n")["n"] == [5, 7]
 
 
+@pytest.mark.parametrize("rows", ["Milk,50/Bread,52/All bran,101", "Shell,5/BP,7/Total,12/Eni,3"])
+def test_a_row_that_may_add_up_by_chance_is_asked_about(rows):
+    content = "k,n\n" + rows.replace("/", "\n")
+    assert refusal(read, content).code == "ambiguous_total"
+    assert read(content, totals="keep").profile.rows == rows.count("/") + 1
+
+
+@pytest.mark.parametrize("rows", ["Mean,33.7,43.7", "Total,101,131/Average,34,44/SD,31.2,43.6"])
+def test_a_mean_below_the_table_is_left_out(rows):
+    assert cells(COUNTS + rows.replace("/", "\n")) == cells(COUNTS)
+
+
+def test_a_triangle_with_neither_header_nor_diagonal_is_told_what_it_lacks():
+    assert "without its diagonal" in refusal(read_dissimilarities, dataset("3\n4 5\n6 7 8")).detail
+
+
 def test_a_total_that_does_not_add_up_is_asked_about():
     content = COUNTS + "Total,40,50\n"
     assert refusal(read, content).code == "ambiguous_total"
@@ -94,6 +110,7 @@ def test_a_total_that_does_not_add_up_is_asked_about():
     "content",
     [
         "firm,sales\nShell,5\nTotal,9\nBP,7\n",
+        "rating,n\nGood,5\nPoor,9\nAverage,20\n",
         "a,b,c\n1,0,0\n0,1,1\n1,1,1\n",
         "k,a,b,c\nx,10,20,30\ny,20,40,60\nz,30,60,90\n",
         "x1,x2,y\n1,2,3\n4,1,5\n2,7,9\n",

@@ -95,7 +95,9 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
         ("x\nNA\n1\n3\n", {"x": [None, 1, 3]}),
         ("x\n1,5\n2,25\n3,5\n", {"x": [1.5, 2.25, 3.5]}),
         ("body mass, kg\n1.5\n2\n", {"body mass, kg": [1.5, 2]}),
-        ("city\nNew York\nSan Jose\nRome\n", {"city": ["New York", "San Jose", "Rome"]}),
+        ("# of visits,age\n1,20\n2,30\n", {"# of visits": [1, 2], "age": [20, 30]}),
+        ("#1 hit,5\n#2 hit,6\n", {"column1": ["#1 hit", "#2 hit"], "column2": [5, 6]}),
+        ("a,b\nx,1\n* y,\nz,\n", {"a": ["x", "* y", "z"], "b": [1, None, None]}),
         ("Stamps of Mexico\n\nmm\n1\n2\n3\n", {"mm": [1, 2, 3]}),
         ("1,2\n3,-4\n", {"column1": [1, 3], "column2": [2, -4]}),
         ("1,5\n2,05\n", {"column1": [1.5, 2.05]}),
@@ -140,6 +142,25 @@ def test_an_index_or_row_names_are_labels(content):
     assert reading.table["x"].to_pylist() == [5, 7]
 
 
+@pytest.mark.parametrize(
+    ("content", "name", "word"),
+    [
+        ("name,age,build\n,old,tall\nBob,3,4\nCy,5,6\nDi,6,7\n", "age", "old"),
+        ("size,n\nL,\n38,2\n40,3\n42,4\n", "size", "L"),
+        ("body mass\nND\n1\n2\n3\n", "body mass", "ND"),
+        ("x,y\n\n<1,<1\n1,2\n3,4\n5,6\n", "x", "<1"),
+        ("k,age,\na,old,p\nb,3,q\nc,old,r\nd,4,s\ne,5,t\nf,6,u\n", "age", "old"),
+    ],
+)
+def test_words_in_the_first_row_of_data_are_neither_names_nor_units(content, name, word):
+    assert read(content).profile.column(name).stray.text == word
+
+
+def test_unusual_headers_are_noted():
+    assert "header=0" in read("eye,0,1\nA,7,3\nB,5,4\n").notes[0]
+    assert "one name short" in read("a,b\nx,1,5\ny,2,5\n").notes[0]
+
+
 def test_r_quotes_text_so_its_bare_na_is_missing():
     content = '"land" "x"\n"NA" 1\nNA 2\n"a \\"b\\"" NA\n'
     assert cells(content) == {"land": ["NA", None, 'a "b"'], "x": [1, 2, None]}
@@ -155,6 +176,14 @@ def test_r_quotes_text_so_its_bare_na_is_missing():
         ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "unclosed_quote", "line 3"),
         ('a,b,c\n1,2,3\n4,5,6\n7,"x\n', "unclosed_quote", "line 4"),
         ("dose,10,20,50\nA,7,3,9\nB,5,4,1\n", "ambiguous_header", "header=1"),
+        ("dose,10,5,1\nA,7,3,9\nB,5,4,6\n", "ambiguous_header", "header=1"),
+        ("Ann,ND,4\nBob,3,4\nCy,5,6\n", "ambiguous_header", "header=0"),
+        ("1,2,a\n5,3,b\n7,1,c\n", "ambiguous_header", "header=0"),
+        ("10,20,30\n1.5,2,3\n4.5,5,6\n", "ambiguous_header", "header=0"),
+        ("a,b,\nx,y,\nu,v,w\n", "ambiguous_header", "header=1"),
+        ("# name,city\nAnn,Rome\nBob,Oslo\n", "ambiguous_header", "header=1"),
+        ("name\nSmith, John\nDoe, Jane\nRoe, Al\n", "ambiguous_header", "separator=none"),
+        ("full name\nJohn Smith\nJane Doe\n", "ambiguous_separator", "separator=space"),
         ("1,5\n2,25\n", "ambiguous_separator", "'1,5'"),
         ("", "no_rows", "no rows"),
         ("a,b\n", "no_rows", "no rows"),
