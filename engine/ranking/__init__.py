@@ -1,0 +1,1 @@
+"""Orders, indices and surveys."""

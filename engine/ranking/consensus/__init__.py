@@ -1,0 +1,1 @@
+"""One order from many judges' rankings."""

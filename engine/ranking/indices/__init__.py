@@ -1,0 +1,1 @@
+"""Normalised columns, and the composite indices that are built from them."""

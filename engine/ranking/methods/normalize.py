@@ -1,0 +1,47 @@
+"""Columns on a common scale."""
+
+from typing import ClassVar
+
+from engine.core.dataset import Dataset
+from engine.core.method import About, Cost, Example
+from engine.core.profile import Profile
+from engine.core.runner import Runner
+from engine.ranking.indices.declaration import Normalizing, Panel
+from engine.ranking.indices.formulas import Scaling, fit_scalings
+from engine.ranking.indices.normalize_report import NormalizeReport
+
+
+class Normalize(Normalizing):
+    """Turns each column so that more is better and frees it of its unit, by any of the usual
+    formulas. A formula that would reverse an order or divide by zero is refused."""
+
+    about: ClassVar[About] = About(
+        name="normalize",
+        title="Normalisation",
+        question="How do I put columns with different units and directions on one scale?",
+        sources=["Zeliaś, formulas (10) to (21) and (29)", "Młodak, formula (6)"],
+        example=Example(
+            "wielkopolska_infrastructure", {"formula": "min_max", "destimulants": ["x6"]}
+        ),
+    )
+
+    def cost(self, profile: Profile) -> Cost:
+        rows, columns = profile.rows, len(self.columns)
+        weber = 1.5e-7 + 5e-10 * min(rows, columns)
+        per_cell = {"rank": 1.5e-7, "weber": weber}.get(self.formula, 3e-8)
+        return Cost(
+            seconds=columns * (rows * per_cell + 2e-4),
+            memory=8.0 * rows * (columns * (7 if self.formula == "weber" else 3) + 6),
+            remedy="Choose fewer 'columns'.",
+        )
+
+    def check(self, data: Dataset) -> tuple[Panel, list[Scaling]]:
+        """Only the fit itself shows whether it divides by zero."""
+        objects = self.panel(data, required=[])
+        rows, base = objects.data.rows, objects.base
+        return objects, fit_scalings(self.indicators(), objects.columns, self.formula, rows, base)
+
+    def run(
+        self, inputs: tuple[Panel, list[Scaling]], seed: int, runner: Runner
+    ) -> NormalizeReport:
+        return NormalizeReport(*inputs)
