@@ -1,0 +1,197 @@
+"""What the reports of normal mixtures and of latent classes share."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from engine.clustering.charts import criterion_chart
+from engine.clustering.mixtures.layout import Components, Fit
+from engine.clustering.mixtures.results import Outcome, RatioTest
+from engine.clustering.report import NOISE, ClusteringReport, numbering
+from engine.core.arrays import IntVector, Matrix
+from engine.core.charts import ACCENT, MUTED, Chart, figure, layer, panel, quantity
+from engine.core.model import FittedModel
+from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
+
+_BINS = 30
+
+
+class MixtureSummary(RowCounts):
+    clusters: int
+    log_likelihood: float
+    parameters: int
+    bic: float
+    """-2 log L + parameters log n. Lower is better."""
+    entropy: float | None
+    """One less the posteriors' entropy over its largest value: 1 if every row's cluster is
+    certain, 0 if the rows tell nothing of it. Null for one cluster."""
+    proportions: list[float]
+    """Each cluster's estimated share of the population."""
+    starts: int
+    """Runs of EM for the chosen candidate: its fresh starts, and its restarts from other fits."""
+    starts_reaching_best: int
+    converged: bool
+
+
+class MixtureModel(FittedModel):
+    data_columns: ClassVar[list[str]] = ["cluster"]
+
+    offsets: np.ndarray[Any, Any]
+    centres: np.ndarray[Any, Any]
+    factors: np.ndarray[Any, Any]
+    numbers: list[int]  # of each component, and then 0 for the noise
+
+    @property
+    def components(self) -> Components:
+        return Components(
+            self.offsets, self.centres, self.factors, np.zeros((0, 0, 0)), np.zeros(0)
+        )
+
+
+def memberships(posteriors: Matrix, numbers: IntVector) -> Columns:
+    numbers = numbers[: posteriors.shape[1]]
+    return {
+        "cluster": numbers[posteriors.argmax(axis=1)],
+        "probability": posteriors.max(axis=1),
+        **{f"probability_{numbers[index]}": posteriors[:, index] for index in numbers.argsort()},
+    }
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MixtureReport(ClusteringReport):
+    rows_dropped: int
+    notices: list[Notice]
+    candidates: list[Outcome]  # ranked
+
+    @abstractmethod
+    def _score(self) -> Matrix:
+        """The rows' posteriors, as the stored model would give them."""
+
+    def memberships(self) -> Columns:
+        return self._memberships
+
+    def cluster_details(self) -> Columns:
+        present = np.flatnonzero(np.bincount(self._memberships["cluster"]))
+        return {"proportion": self.fit.moments[self.numbers.argsort()[present], 0]}
+
+    def warnings(self) -> list[Notice]:
+        best, notices = self.best, list(self.notices)
+        counts = {each.clusters for each in self.candidates}
+        findings = {
+            "not_converged": best.status == "not_converged"
+            and "EM was still gaining when it stopped, as it does when clusters overlap heavily.",
+            "best_found_once": best.reached == 1 < best.starts
+            and "Only one start reached the best fit, so there may be a better; raise 'starts'.",
+            "most_clusters_chosen": len(counts) > 1
+            and best.clusters == max(counts)
+            and "The most clusters tried fit best; add larger numbers to 'clusters'.",
+            "tiny_cluster": best.clusters > 1
+            and np.bincount(self._memberships["cluster"], minlength=best.clusters + 1)[1:].min() < 2
+            and "A cluster has one row or none; it may only mark an outlier, or repeat another.",
+            "unfitted_candidates": (lost := sum(not each.fit for each in self.candidates))
+            and f"{counted(lost, 'candidate')} of {len(self.candidates)} could not be fitted; "
+            "table 'candidates' says why.",
+        }
+        return notices + [Notice(code=code, detail=text) for code, text in findings.items() if text]
+
+    def common_summary(self) -> dict[str, Any]:
+        best, posteriors = self.best, self._posteriors
+        entropy = None
+        if posteriors.shape[1] > 1:
+            each = sum(-column * np.log(np.maximum(column, 1e-300)) for column in posteriors.T)
+            entropy = 1 - np.average(each, weights=self.weights) / np.log(posteriors.shape[1])
+        return {
+            "rows_used": len(self.rows),
+            "rows_dropped": self.rows_dropped,
+            "clusters": best.clusters,
+            "log_likelihood": best.log_likelihood,
+            "parameters": best.parameters,
+            "bic": best.bic,
+            "entropy": entropy,
+            "proportions": self.fit.moments[self.order, 0].tolist(),
+            "starts": best.starts,
+            "starts_reaching_best": best.reached,
+            "converged": best.status == "fitted",
+        }
+
+    def stored(self) -> dict[str, Any]:
+        """The fields of a `MixtureModel`."""
+        offsets, centres, factors, *_ = self.fit.components
+        numbers = self.numbers.tolist()
+        return {"offsets": offsets, "centres": centres, "factors": factors, "numbers": numbers}
+
+    def candidate_names(self, candidates: list[Outcome]) -> list[str] | None:
+        """Their models, where there is a choice of them."""
+        return None
+
+    @table("candidates")
+    def candidates_table(self) -> Columns:
+        """Every candidate by rising BIC. `status` is `fitted`, `not_converged`, `degenerate` (a
+        component collapsed from every start) or `too_few_rows`; the last two are never chosen."""
+        names = self.candidate_names(self.candidates)
+        fields = ("clusters", "log_likelihood", "parameters", "bic", "status", "starts")
+        return {
+            **({"model": names} if names else {}),
+            **{name: [getattr(each, name) for each in self.candidates] for name in fields},
+            "starts_reaching_best": [each.reached for each in self.candidates],
+        }
+
+    @chart("bic")
+    def bic_chart(self) -> Chart | None:
+        """BIC by number of clusters, with the chosen candidate ringed. Lower is better."""
+        fitted = [each for each in self.candidates if each.fit]
+        counts, values = [each.clusters for each in fitted], [each.bic for each in fitted]
+        return criterion_chart(counts, values, "BIC", 0, self.candidate_names(fitted))
+
+    @property
+    def best(self) -> Outcome:
+        return self.candidates[0]
+
+    @property
+    def fit(self) -> Fit:
+        assert self.best.fit
+        return self.best.fit
+
+    @cached_property
+    def numbers(self) -> IntVector:
+        labels, clusters = self._posteriors.argmax(axis=1), self.best.clusters
+        return numbering(np.where(labels < clusters, labels, NOISE), clusters, self.weights)
+
+    @property
+    def order(self) -> IntVector:
+        """The components, by their public numbers."""
+        return self.numbers[:-1].argsort()
+
+    @cached_property
+    def _posteriors(self) -> Matrix:
+        return self._score()
+
+    @cached_property
+    def _memberships(self) -> Columns:
+        return memberships(self._posteriors, self.numbers)
+
+
+def null_chart(test: RatioTest) -> Chart:
+    counts, edges = np.histogram(test.simulated, _BINS, (0, test.simulated.max(initial=1)))
+    x = quantity("from", "Twice the log of the likelihood ratio", zero=True)
+    bars = layer(
+        {"type": "rect", "color": MUTED},
+        {"from": edges[:-1], "to": edges[1:], "replicates": counts},
+        x=x,
+        x2={"field": "to"},
+        y=quantity("replicates", "Replicates", zero=True),
+        y2={"datum": 0},
+    )
+    observed = {"from": [test.statistic], "label": [f"observed: {test.statistic:,.1f}"]}
+    label = {"type": "text", "color": ACCENT, "y": -8}
+    return figure(
+        panel(
+            "The ratio under the null hypothesis",
+            bars,
+            layer({"type": "rule", "color": ACCENT, "strokeWidth": 2}, observed, x=x),
+            layer(label, observed, x=x, text={"field": "label", "type": "nominal"}),
+        )
+    )

@@ -1,0 +1,61 @@
+"""What a search or a test returns, and how the best candidate is chosen."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from engine.clustering.mixtures.layout import Fit
+from engine.core.arrays import Vector
+from engine.core.errors import InputError
+from engine.core.simulation import monte_carlo_error, simulated_p_value
+
+Status = Literal["fitted", "not_converged", "degenerate", "too_few_rows"]
+
+_TIED = 1e-3  # ratios that differ by less do so only because EM stopped
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outcome:
+    """What the search found for one model and number of clusters."""
+
+    model: str
+    clusters: int
+    parameters: int
+    status: Status
+    fit: Fit | None = None
+    log_likelihood: float = math.nan  # in the data's own units
+    bic: float = math.nan
+    starts: int = 0  # fresh, or from other fits
+    reached: int = 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RatioTest:
+    statistic: float
+    simulated: Vector
+    null: Outcome | None = None  # neither is fitted where the null is known
+    alternative: Outcome | None = None
+
+    @property
+    def p_value(self) -> float:
+        as_extreme = np.count_nonzero(self.simulated >= self.statistic - _TIED)
+        return simulated_p_value(int(as_extreme), len(self.simulated))
+
+    @property
+    def monte_carlo_error(self) -> float:
+        return monte_carlo_error(self.p_value, max(len(self.simulated), 1))
+
+
+def ranked(outcomes: Sequence[Outcome], parameter: str = "clusters") -> list[Outcome]:
+    """By rising BIC, with those that could not be fitted last. At least one must have been."""
+    if not any(outcome.fit for outcome in outcomes):
+        raise InputError(
+            "degenerate_fit",
+            "From every start a component collapsed onto a few rows or onto repeated values. Lower "
+            f"'{parameter}', choose a simpler model, or leave out columns that have few values.",
+            parameter=parameter,
+        )
+    return sorted(outcomes, key=lambda outcome: outcome.bic if outcome.fit else math.inf)
