@@ -10,7 +10,6 @@ from engine.core.arrays import IntVector, Matrix
 from engine.core.charts import (
     ACCENT,
     MAIN,
-    MUTED,
     Chart,
     category,
     count,
@@ -22,6 +21,7 @@ from engine.core.charts import (
 
 _COLORS = [MAIN, ACCENT, "#2f855a", "#805ad5", "#c53030", "#319795", "#975a16", "#d53f8c"]
 _COLORS += ["#63b3ed", "#d69e2e", "#68d391", "#1a365d"]
+_NOISE_COLOR = "#1a202c"
 _MOST_POINTS, _CROWD, _LONGEST_LEGEND = 2000, 300, 20
 
 
@@ -50,7 +50,9 @@ def plane_chart(
     coordinates, cluster = coordinates[kept], cluster[kept]
     numbers = np.unique(cluster).tolist()
     names = {number: str(number or "noise") for number in numbers}
-    colors = [_COLORS[(number - 1) % len(_COLORS)] if number else MUTED for number in numbers]
+    colors = [
+        _COLORS[(number - 1) % len(_COLORS)] if number else _NOISE_COLOR for number in numbers
+    ]
     columns = {"row": rows[kept], "cluster": [names[each] for each in cluster.tolist()]}
     columns |= dict(zip("xy", coordinates.T, strict=False))
     color = category("cluster", "Cluster", scale={"domain": [*names.values()], "range": colors})

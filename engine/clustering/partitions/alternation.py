@@ -13,6 +13,7 @@ from engine.core.runner import checkpoint
 Model = TypeVar("Model")
 
 MOST_STEPS = 1000
+LARGE = 50_000  # rows, from which a fit with no clusters to hold it creeps for hundreds of steps
 _ROUGHLY_SETTLED = 3e-3
 _ROUNDING = 1e-28  # squared, among points of size 1
 
@@ -76,9 +77,13 @@ def alternate(steps: Steps[Model], model: Model, *, rough: bool = False) -> Fit[
 class RowSteps(Steps[Model]):
     """Steps that give each weighted row one label."""
 
+    settled_if_large = 6e-4
+
     def __init__(self, points: Matrix, weights: Vector, clusters: int) -> None:
         self.points, self.weights, self.clusters = points, weights, clusters
         self.labels, self.steps = np.full(len(points), -1), 0
+        if len(points) >= LARGE:
+            self.settled = self.settled_if_large
 
     def relabel(self, labels: IntVector, misfits: Callable[[], Vector]) -> float:
         """Adopt `labels`, with empty clusters filled, and return the share that changed."""

@@ -58,8 +58,8 @@ def kmeans_effort(rows: int, columns: int, starts: int, fuzzy: bool = False) -> 
         least_sample=8192,
         sample_per_cluster=200,
         overhead=1e-3 if fuzzy else 4e-4,
-        per_row=(1e-7 if fuzzy else 2e-8) * (columns + 10),
-        per_pair=2e-8 * (columns + 30) if fuzzy else 5e-9 * (columns + 4),
+        per_row=(4e-8 if fuzzy else 2e-8) * (columns + 10),
+        per_pair=1e-8 * (columns + 20) if fuzzy else 5e-9 * (columns + 4),
     )
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from engine.clustering.groupings import totals
-from engine.clustering.partitions.alternation import Fit, RowSteps, alternate, fill_empty
+from engine.clustering.partitions.alternation import LARGE, Fit, RowSteps, alternate, fill_empty
 from engine.clustering.partitions.effort import kmeans_effort
 from engine.clustering.partitions.intervals import interval_means
 from engine.clustering.partitions.nearest import centroids, nearest, own_distances
@@ -18,9 +18,6 @@ from engine.core.kernels import kernel, subroutine
 from engine.core.runner import INLINE, Runner
 
 _FAILED_JUMPS = 2
-_LARGE = (
-    50_000  # rows, from which centres with no clusters to hold them creep for hundreds of steps
-)
 _PLAIN_STEPS, _MOMENTUM = 5, 0.93
 _GAIN = 1e-12  # the least that counts as more than rounding
 _FAINT = 1e-6  # a running total that has fallen to this share of the weight is summed afresh
@@ -89,8 +86,6 @@ class MeanSteps(RowSteps[Matrix]):
         self.centres, self.sums = np.zeros((2, clusters, points.shape[1]))
         self.masses, self.faint = np.zeros(clusters), _FAINT * weights.sum()
         self.previous = self.centres
-        if len(points) >= _LARGE:
-            self.settled = 6e-4
 
     def seed(self, rng: np.random.Generator) -> Matrix:
         """k-means++, then jumps of the least useful centre into a cluster that fits badly."""
@@ -137,7 +132,7 @@ class MeanSteps(RowSteps[Matrix]):
     def hasten(self, model: Matrix) -> Matrix:
         """Momentum, for as long as the rows pull the centres the way they are going."""
         velocity, self.previous, self.steps = model - self.previous, model, self.steps + 1
-        creeping = len(self.points) >= _LARGE and self.steps > _PLAIN_STEPS
+        creeping = len(self.points) >= LARGE and self.steps > _PLAIN_STEPS
         if creeping and np.vdot(model - self.centres, velocity) > 0:
             return model + _MOMENTUM * velocity
         return model

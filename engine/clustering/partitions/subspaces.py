@@ -16,12 +16,12 @@ from engine.clustering.partitions.nearest import (
     centroids,
     nearest,
     own_distances,
-    project,
     scatters,
 )
 from engine.clustering.partitions.search import Found, best_partitions
 from engine.clustering.partitions.whitening import DEGENERATE, whiten
 from engine.core.arrays import Cube, IntVector, Matrix, Vector
+from engine.core.kernels import kernel
 from engine.core.runner import INLINE, Runner, checkpoint
 
 _FLAT = 1e-12  # a variance, beside the largest, that is only rounding
@@ -79,9 +79,9 @@ def nearest_subspace(points: Matrix, centres: Matrix, axes: Cube) -> tuple[IntVe
 
 
 def _off_subspace(points: Matrix, centre: Vector, axes: Matrix) -> Vector:
-    residuals = points - centre
-    residuals -= project(project(residuals, axes), axes.T)
-    return nearest(residuals, np.zeros((1, len(centre)))).first
+    squares = np.empty(len(points))
+    _squares_off(points, centre, np.ascontiguousarray(axes.T), squares)
+    return squares
 
 
 class _TraceSteps(RowSteps[Projection]):
@@ -203,6 +203,8 @@ class _RatioSumSteps(_SumRatioSteps):
 class _SubspaceSteps(_TraceSteps):
     """The least sum of squared distances from each cluster's own principal subspace."""
 
+    settled_if_large = 5e-3  # where the subspaces are arbitrary, they turn without end
+
     def seed(self, rng: np.random.Generator) -> Projection:
         if rng.random() < 0.5:
             return super().seed(rng)
@@ -237,3 +239,22 @@ class _SubspaceSteps(_TraceSteps):
 def _deviations(masses: Vector, centres: Matrix) -> Matrix:
     """D, with D'D the scatter between the clusters."""
     return np.sqrt(masses)[:, None] * (centres - masses @ centres / masses.sum())
+
+
+@kernel()
+def _squares_off(points: Matrix, centre: Vector, axes: Matrix, squares: Vector) -> None:
+    """From the residual itself: a difference of squared lengths would cancel."""
+    residual = np.empty(len(centre))
+    for i in range(len(points)):
+        for j in range(len(centre)):
+            residual[j] = points[i, j] - centre[j]
+        for axis in range(len(axes)):
+            along = 0.0
+            for j in range(len(centre)):
+                along += residual[j] * axes[axis, j]
+            for j in range(len(centre)):
+                residual[j] -= along * axes[axis, j]
+        total = 0.0
+        for j in range(len(centre)):
+            total += residual[j] * residual[j]
+        squares[i] = total
