@@ -120,6 +120,22 @@ class ColumnsMethod(ComponentMethod, _Columns):
         )
 
 
+class NumbersMethod(ColumnsMethod):
+    """Only supplementary columns can be categorical."""
+
+    columns: list[str] = many_columns(
+        "By default every number column but constants and identifiers.", "number"
+    )
+
+    def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
+        method = super().resolved(profile, reserved)
+        refuse_shared(method.columns, method.categorical, "categorical")
+        return method
+
+    def suits(self, column: ColumnProfile) -> bool:
+        return not self.is_category(column)
+
+
 def table_cost(rows: float, numbers: int, levels: Sequence[int], dimensions: int) -> Cost:
     width = float(numbers + sum(levels))
     side, variables = min(rows, width), numbers + len(levels)
@@ -127,6 +143,7 @@ def table_cost(rows: float, numbers: int, levels: Sequence[int], dimensions: int
     pairs = 3e-11 * numbers**2 + 5e-10 * len(levels) * variables
     return Cost(
         seconds=0.01
+        + 2e-5 * variables
         + rows * (2e-8 * variables + 6e-8 * kept + (pairs if rows > width else 0))
         + 3e-10 * side**2 * width,
         memory=8.0 * (rows * (2 * variables + 5 * kept + 6) + 7 * side * width),

@@ -31,8 +31,10 @@ class Projection:
 
     def contributions(self) -> Matrix:
         """Each point's share of each dimension's inertia."""
-        inertias = np.square(self.coordinates * np.sqrt(self.masses)[:, None])
-        return inertias / inertias.sum(axis=0)
+        inertias = self.coordinates * np.sqrt(self.masses)[:, None]
+        inertias *= inertias
+        inertias /= inertias.sum(axis=0)
+        return inertias
 
     def plane_inertias(self) -> Vector:
         """What each point adds to the first two dimensions."""
@@ -42,8 +44,9 @@ class Projection:
         """Each dimension's share of each point's squared distance; NaN at the origin."""
         if self.squared_distances is None:
             return None
-        distances = np.where(self.squared_distances > 0, self.squared_distances, np.nan)
-        return np.minimum(np.square(self.coordinates) / distances[:, None], 1)
+        cosines = np.square(self.coordinates)
+        cosines /= np.where(self.squared_distances > 0, self.squared_distances, np.nan)[:, None]
+        return np.minimum(cosines, 1, out=cosines)
 
 
 def principal_axes(

@@ -92,7 +92,8 @@ def read_sample(
         detail = f"No two rows differ in {quoted([*names, *empty])}; choose columns that vary."
         raise InputError("constant_column", detail, column=[*names, *empty][0])
     constant = [name for name in names if name not in kept]
-    empty += [each.name for each in profile.columns if not each.distinct and each.name not in empty]
+    unread = (each for each in profile.columns if each.role == "data" and each.name not in empty)
+    empty += [each.name for each in unread if not each.distinct]
     return Sample(
         data=data,
         weights=counts,

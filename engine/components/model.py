@@ -11,6 +11,7 @@ from engine.components.variables import Components, Scaling, Variables
 from engine.core.arrays import Matrix
 from engine.core.dataset import Dataset
 from engine.core.encoding import CategoryCoding
+from engine.core.errors import InputError
 from engine.core.model import FittedModel
 from engine.core.profile import ColumnType
 from engine.core.report import Columns
@@ -22,7 +23,13 @@ def by_dimension(values: Matrix, prefix: str = "dim") -> dict[str, Any]:
     return {f"{prefix}{number}": column for number, column in enumerate(values.T, start=1)}
 
 
-class Projector(FittedModel):
+def require_dimensions(coefficients: Matrix) -> None:
+    if not coefficients.shape[1]:
+        detail = "The fit found no dimension, so there is nothing to score; fit other data."
+        raise InputError("not_predictable", detail)
+
+
+class ComponentModel(FittedModel):
     """A linear map from coded columns to scores."""
 
     data_columns: ClassVar[list[str]] = DIMENSIONS
@@ -31,15 +38,6 @@ class Projector(FittedModel):
     deviations: np.ndarray
     shares: np.ndarray
     coefficients: np.ndarray
-
-    def project(self, variables: Variables) -> Matrix:
-        from engine.components.coded import CodedTable
-
-        scaling = Scaling(self.centres, self.deviations, self.shares)
-        return CodedTable(variables, scaling).times(self.coefficients)
-
-
-class ComponentModel(Projector):
     numbers: list[str]
     categories: list[CategoryCoding]
     missing_is_level: list[bool]  # for each category; that level is then its last
@@ -85,10 +83,14 @@ class ComponentModel(Projector):
         return self.numbers if self.takes_missing_answers else list(self.needs())
 
     def check(self, data: Dataset) -> None:
+        require_dimensions(self.coefficients)
         self._variables(data)
 
     def predict(self, data: Dataset) -> Columns:
-        scores = self.project(self._variables(data))
+        from engine.components.coded import CodedTable
+
+        scaling = Scaling(self.centres, self.deviations, self.shares)
+        scores = CodedTable(self._variables(data), scaling).times(self.coefficients)
         if self.categories and not self.numbers:
             answered = [data.table[each.name].is_valid().to_numpy() for each in self.categories]
             scores[~np.any(answered, axis=0)] = np.nan

@@ -2,26 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine.components.charts import COLORS
 from engine.components.decomposition import Projection
 from engine.components.factors import FactorReport, Placed, Spectrum
-from engine.components.model import DIMENSIONS, by_dimension
 from engine.core.arrays import Cube, Matrix
 from engine.core.charts import Chart, category, count, figure, layer, panel, quantity
-from engine.core.dataset import Dataset
 from engine.core.encoding import CategoryCoding
-from engine.core.errors import InputError
 from engine.core.maps import Points, map_panel
-from engine.core.model import FittedModel
-from engine.core.profile import ColumnType
 from engine.core.report import Columns, Notice, RowCounts, chart, format_p_value, table
 from engine.core.simulation import monte_carlo_error, simulated_p_value
 from engine.tables.correspondence import Correspondence, supplementary_points
 from engine.tables.counts import Counts
+from engine.tables.model import ProfileModel
 
 _STATISTICS = ["eigenvalue", "row_index", "column_index"]
 _ROUND_OFF = 1e-9  # relative
@@ -31,36 +27,6 @@ _FEW_EXPECTED, _MOST_SPARSE = 5, 0.2  # Cochran's rule for the chi-square approx
 class Simulation(NamedTuple):
     observed: Matrix  # for each statistic, the total and then the largest by rank
     replicates: Cube
-
-
-class ProfileModel(FittedModel):
-    """A new row of counts is placed by its profile; a new record, at its row of the table."""
-
-    data_columns: ClassVar[list[str]] = DIMENSIONS
-
-    columns: list[str]
-    masses: np.ndarray
-    coordinates: np.ndarray  # the columns' standard ones, or with `rows` the rows' principal ones
-    rows: CategoryCoding | None
-
-    def needs(self) -> dict[str, list[ColumnType]]:
-        if self.rows:
-            return {self.rows.name: ["category", "number", "date"]}
-        return {name: ["number"] for name in self.columns}
-
-    def check(self, data: Dataset) -> None:
-        if self.rows:
-            self.rows.codes(data)
-        elif len(negative := np.argwhere(data.numbers(self.columns) < 0)):
-            row, name = int(data.rows[negative[0, 0]]), self.columns[negative[0, 1]]
-            detail = f"Column '{name}' has a negative count in row {row}; correct that cell."
-            raise InputError("negative_count", detail, column=name, row=row)
-
-    def predict(self, data: Dataset) -> Columns:
-        if self.rows:
-            return by_dimension(self.coordinates[self.rows.codes(data)])
-        counts = data.numbers(self.columns)
-        return by_dimension(supplementary_points(counts, self.masses, self.coordinates).coordinates)
 
 
 class CorrespondenceSummary(RowCounts):

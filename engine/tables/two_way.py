@@ -22,7 +22,7 @@ from engine.tables.correspondence import Correspondence, correspondence
 Criterion = Literal["chi_square", "mutual_information", "reverse_kl"]
 Labels = tuple[IntVector, IntVector]  # of the rows and of the columns
 
-_TINY, _GAIN, _MOST_TRANSFERS = 1e-300, 1e-12, 50
+_TINY, _GAIN, _MOST_TRANSFERS, _FAILED_JUMPS = 1e-300, 1e-12, 50, 4
 
 
 class _Convex(NamedTuple):
@@ -87,17 +87,24 @@ class _BlockSteps(Steps[Labels]):
     ) -> None:
         self.tables, self.clusters, self.criterion = (shares, shares.T), clusters, criterion
         self.phi, self.sides = _PHI[criterion], (axes.rows, axes.columns)
-        self.least, self.transfers = _GAIN * axes.total, 0
+        self.least, self.transfers = _GAIN * axes.total, 0  # none are allowed while seeding
         self.labels: list[IntVector] = []
 
     def seed(self, rng: np.random.Generator) -> Labels:
-        """Around spread-out lines, on the first few dimensions of the correspondence analysis."""
+        """Spread-out lines in the table's first few dimensions, then jumps while they gain."""
         dimensions = rng.integers(1, max(self.clusters) + 1)
         for side, count in zip(self.sides, self.clusters, strict=True):
             points = np.ascontiguousarray(side.coordinates[:, :dimensions])
             labels = nearest(points, points[spread_rows(points, side.masses, count, rng, 1)]).labels
             fill_empty(labels, side.masses.copy, count)
             self.labels.append(labels)
+        best, failures = alternate(self, self.estimate()), 0
+        while failures < _FAILED_JUMPS:
+            self.labels = [labels.copy() for labels in best.model]
+            self._jump(int(rng.integers(2)), rng)
+            fit = alternate(self, self.estimate())
+            best, failures = (fit, 0) if fit.loss < best.loss - self.least else (best, failures + 1)
+        self.labels, self.transfers = list(best.model), _MOST_TRANSFERS
         return self.estimate()
 
     def assign(self, model: Labels) -> float:
@@ -125,8 +132,8 @@ class _BlockSteps(Steps[Labels]):
 
     def escape(self, model: Labels) -> bool:
         """Move the one line that gains most when its own pull on the blocks is counted."""
-        self.transfers += 1
-        for side, labels in enumerate(self.labels if self.transfers <= _MOST_TRANSFERS else []):
+        self.transfers -= 1
+        for side, labels in enumerate(self.labels if self.transfers >= 0 else []):
             lines, masses, others = self._lines(side)
             sums, held = added_up(lines, labels), added_up(masses, labels)
 
@@ -145,6 +152,16 @@ class _BlockSteps(Steps[Labels]):
                 labels[line] = cluster
                 return True
         return False
+
+    def _jump(self, side: int, rng: np.random.Generator) -> None:
+        """Merge one cluster into another, and grow it afresh around a line of any."""
+        labels, points = self.labels[side], self.sides[side].coordinates
+        freed, joined = rng.choice(self.clusters[side], 2, replace=False)
+        labels[labels == freed] = joined
+        line = rng.choice(np.flatnonzero(np.bincount(labels)[labels] > 1))
+        members = np.flatnonzero(labels == labels[line])
+        nearness = np.square(points[members] - points[line]).sum(axis=1)
+        labels[members[np.argsort(nearness, kind="stable")[: len(members) // 2]]] = freed
 
     def _lines(self, side: int) -> tuple[Matrix, Vector, Vector]:
         """One side's lines across the other side's clusters, with the masses of both."""

@@ -113,6 +113,7 @@ def test_redundancy_on_a_category_is_pca_of_the_group_means(api):
 def test_predictors_that_explain_nothing_give_no_dimension(api):
     job = api.run("redundancy_analysis", {"x": [1, 1, 2, 2], "y": [1, 2, 1, 2]}, predictors=["x"])
     assert (job.summary["r_squared"], job.summary["dimensions"]) == (0, 0)
+    assert job.submit_prediction({"x": [1]}).json()["code"] == "not_predictable"
 
 
 def test_a_graph_of_cliques_gives_discriminant_analysis(api):

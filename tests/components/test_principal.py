@@ -219,3 +219,10 @@ def test_no_indicator_matrix_is_built():
     tracemalloc.stop()
     assert len(fit.eigenvalues) == count * (levels - 1)
     assert peak < rows * count * levels  # not even a byte for each cell
+
+
+def test_a_batch_analyses_each_group(api):
+    job = api.run("pca", "example:iris", each={"group": "Species"})
+    values = np.array(list(columns_of("iris").values())[:4]).T.reshape(3, 50, 4)
+    expected = [np.linalg.eigvalsh(np.corrcoef(each.T))[-1] for each in values]
+    assert column(job, "results", "first_eigenvalue") == pytest.approx(expected)

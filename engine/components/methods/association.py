@@ -14,7 +14,7 @@ from engine.components.declarations import (
     require_codes,
     require_columns,
 )
-from engine.components.inputs import Sample, varying
+from engine.components.inputs import MOST_LEVELS, Sample, varying
 from engine.core.columns import ColumnParameter, many_columns, usable
 from engine.core.dataset import Dataset
 from engine.core.method import About, Cost, Example, Method
@@ -141,5 +141,11 @@ class Association(MixedMethod, _Sets):
         by_pair = {"kendall": 8e-8, "eta_squared": 5e-9, "chi_square": 5e-9}.get(self.measure)
         pair = 1e-5 + by_pair * rows if by_pair else 5e-11 * rows
         seconds = 2e-5 + rows * (1e-8 + 2e-9 * columns) + self._pairs(rows) * pair
+        if self.measure == "chi_square":
+            first, second = (
+                sum(min(profile.column(name).distinct, MOST_LEVELS) for name in names)
+                for names in (self.first, self.second)
+            )
+            seconds += 1e-8 * first * second
         prepared = bool(self.weights) and self.weight_kind == "sampling"
         return seconds + prepared * (2e-4 + 3e-8 * rows * len(self.second))

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from engine.clustering.inputs import moments
-from engine.components.declarations import ColumnsMethod, refuse_shared
+from engine.components.declarations import NumbersMethod
 from engine.components.graphs import Edges, read_edges, search_seconds
 from engine.components.inputs import Sample, refuse_identifier
 from engine.components.report import ComponentReport, ComponentSummary
@@ -18,7 +18,7 @@ from engine.core.columns import many_columns, one_column
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example, other_dataset
-from engine.core.profile import ColumnProfile, Profile
+from engine.core.profile import Profile
 from engine.core.report import Columns, Notice
 from engine.core.runner import Runner
 
@@ -65,7 +65,7 @@ class ContiguityReport(ComponentReport):
         return {"contiguity": self.ratios}
 
 
-class ContiguityAnalysis(ColumnsMethod):
+class ContiguityAnalysis(NumbersMethod):
     """Finds the directions in which rows that a graph joins are most alike, compared with all
     rows. With nearest neighbours it shows clusters; with groups it is discriminant analysis."""
 
@@ -77,9 +77,6 @@ class ContiguityAnalysis(ColumnsMethod):
         example=Example("iris", {"supplementary": ["Species"]}),
     )
 
-    columns: list[str] = many_columns(
-        "By default every number column but constants and identifiers.", "number"
-    )
     neighbours: int | None = Field(default=None, ge=1, le=10_000)
     """Join each row to this many nearest rows. 10 if no graph is named."""
     threshold: float | None = Field(default=None, gt=0)
@@ -106,14 +103,10 @@ class ContiguityAnalysis(ColumnsMethod):
 
     def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
         method = super().resolved(profile, reserved)
-        refuse_shared(method.columns, method.categorical, "categorical")
         if self.neighbours or self.threshold or self.group or self.edges:
             return method
         count = min(_NEIGHBOURS, max(profile.rows // 4, 1))
         return method.model_copy(update={"neighbours": count})
-
-    def suits(self, column: ColumnProfile) -> bool:
-        return not self.is_category(column)
 
     def cost(self, profile: Profile) -> Cost:
         cost, rows = super().cost(profile), profile.rows

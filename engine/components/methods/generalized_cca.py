@@ -150,7 +150,7 @@ class GeneralizedCca(ComponentMethod):
         scored = len(self.blocks) * (len(self.blocks) <= _MOST_SCORED_BLOCKS)
         dimensions = min(self.dimensions, profile.rows)
         cells = profile.rows * scored * dimensions
-        search = (self.criterion == "horst") * dimensions * (0.03 + 2e-6 * len(self._columns) ** 2)
+        search = (self.criterion == "horst") * dimensions * (0.3 + 2e-6 * len(self._columns) ** 2)
         seconds = 2 * cost.seconds + 3e-8 * cells + search
         return replace(cost, seconds=seconds, memory=cost.memory + 24 * cells)
 

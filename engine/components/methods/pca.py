@@ -1,21 +1,19 @@
 """Principal component analysis."""
 
-from collections.abc import Collection
 from dataclasses import replace
-from typing import ClassVar, Self
+from typing import ClassVar
 
-from engine.components.declarations import ColumnsMethod, refuse_shared
+from engine.components.declarations import NumbersMethod
 from engine.components.inputs import Sample, require_variances
 from engine.components.ranks import rank
 from engine.components.report import ComponentReport
-from engine.core.columns import many_columns
 from engine.core.dataset import Dataset
 from engine.core.method import About, Cost, Example
-from engine.core.profile import ColumnProfile, Profile
+from engine.core.profile import Profile
 from engine.core.runner import Runner, checkpoint
 
 
-class Pca(ColumnsMethod):
+class Pca(NumbersMethod):
     """Finds the few uncorrelated combinations of number columns that keep most of their
     variance, and scores each row on them."""
 
@@ -27,21 +25,10 @@ class Pca(ColumnsMethod):
         example=Example("iris", {"supplementary": ["Species"]}),
     )
 
-    columns: list[str] = many_columns(
-        "By default every number column but constants and identifiers.", "number"
-    )
     standardize: bool = True
     """Give every column variance 1, so that units do not matter."""
     ranks: bool = False
     """Replace values by their ranks, which gives the components of Spearman's correlations."""
-
-    def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
-        method = super().resolved(profile, reserved)
-        refuse_shared(method.columns, method.categorical, "categorical")
-        return method
-
-    def suits(self, column: ColumnProfile) -> bool:
-        return not self.is_category(column)
 
     def cost(self, profile: Profile) -> Cost:
         cost = super().cost(profile)

@@ -65,7 +65,7 @@ class TableClustering(TableMethod):
         effort = kmeans_effort(int(lines), int(width), self.starts)
         seconds = {
             "ward": ward_seconds(lines, width),
-            "kmeans": effort.seconds(self._counts(int(lines))),
+            "kmeans": 2 * effort.seconds(self._counts(int(lines))),
             "divisive": 2e-4 * lines + 20 * decomposition_seconds(lines, width),
         }[self.algorithm]
         return Cost(

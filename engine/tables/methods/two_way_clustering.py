@@ -178,7 +178,10 @@ class TwoWayClustering(TableMethod):
         )
 
     def _start_seconds(self, rows: float, columns: float) -> float:
-        steps, clusters = 8 + np.log2(1 + rows + columns), self.row_clusters + self.column_clusters
+        steps, clusters = (
+            4 * np.log2(2 + rows + columns) + 8,
+            self.row_clusters + self.column_clusters,
+        )
         blocks = self.row_clusters * self.column_clusters
         return steps * (
             2e-4 + rows * columns * (1e-9 + 5e-11 * clusters) + 3e-9 * (rows + columns) * blocks

@@ -1,0 +1,61 @@
+"""`python -m benchmarks.studies.components`: the memory of MCA, and the level of `association`."""
+
+import io
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+
+from benchmarks.harness import print_table
+from engine.components.shuffling import associate
+from tests.support.servers import serve
+
+SAMPLES, ROWS = 400, 60
+
+
+def peak_megabytes(rows: int, questions: int) -> float:
+    """The most that any worker holds during a whole job, with its tables and charts. Linux only."""
+    rng = np.random.default_rng(0)
+    columns = {f"q{at}": rng.integers(1, 6, rows) for at in range(questions)}
+    pyarrow.parquet.write_table(pa.table(columns), sink := io.BytesIO())
+    with TemporaryDirectory() as directory, serve(f"{directory}/data") as api:
+        api.run("mca", api.upload(sink.getvalue()))
+        reports = [
+            Path(f"/proc/{each.pid}/status").read_text() for each in api.process.descendants()
+        ]
+    return max(int(re.findall(r"VmHWM:\s*(\d+)", each)[0]) for each in reports) * 1024 / 1e6
+
+
+def rejections(measure: str, weighting: str) -> float:
+    """At 5%, for 3 by 2 columns that are unrelated in the population."""
+    rng, rejected = np.random.default_rng(1), 0
+    for seed in range(SAMPLES):
+        first, second = rng.normal(size=(20 * ROWS, 3)), rng.normal(size=(20 * ROWS, 2))
+        chances = {
+            "none": np.ones(len(first)),
+            "unrelated": rng.lognormal(0, 0.7, len(first)),
+            "related": np.exp(np.tanh(first[:, 0] * second[:, 0])),
+        }[weighting]
+        rows = rng.choice(len(first), ROWS, replace=False, p=chances / chances.sum())
+        first, second, weights = first[rows], second[rows], 1 / chances[rows]
+        if measure == "chi_square":
+            first, second = np.digitize(first, [-0.5, 0.5]), np.digitize(second, [0])
+        counts = weights * weights.sum() / (weights @ weights)
+        found = associate(first, second, counts, measure, 39, seed, frequencies=False)
+        rejected += found.p_values.min() <= 0.05
+    return rejected / SAMPLES
+
+
+if __name__ == "__main__":
+    print(f"MCA of 1,000,000 x 20: {peak_megabytes(1_000_000, 20):.0f} MB\n")
+    weightings = ["none", "unrelated", "related"]
+    print_table(
+        ["measure", *weightings],
+        (
+            [measure, *(f"{rejections(measure, each):.3f}" for each in weightings)]
+            for measure in ("rv", "pearson", "kendall", "chi_square")
+        ),
+    )
