@@ -75,20 +75,22 @@ class Cloud:
         return float(self.weights.sum())
 
 
-class CloudMethod(Method):
+class NumbersMethod(Method):
     """A method on number columns. By default it takes no constant and no identifier."""
 
     columns: list[str] = many_columns(
         "By default every number column but constants and identifiers.", "number"
     )
-    weights: str | None = weights_column()
-    weight_kind: WeightKind = "sampling"
 
     def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
         method = super().resolved(profile, reserved)
         if self.columns:
             return method
         return method.model_copy(update={"columns": informative(method.columns, profile)})
+
+    def rows_in_use(self, data: Dataset, at_least: int) -> tuple[Dataset, Vector]:
+        """With their weights."""
+        return weighted_rows(data, self.columns, None, "frequency", at_least)
 
     def cloud(
         self,
@@ -107,7 +109,7 @@ class CloudMethod(Method):
             detail = "At least one number column is needed; name it in 'columns'."
             raise InputError("no_suitable_column", detail, parameter="columns")
         at_least = len(self.columns) + 1 if full_rank else 1
-        data, weights = weighted_rows(data, self.columns, self.weights, self.weight_kind, at_least)
+        data, weights = self.rows_in_use(data, at_least)
         values = data.numbers(self.columns)
         centre, deviation = moments(values, weights)
         constant = [self.columns[index] for index in np.flatnonzero(deviation == 0)]
@@ -130,6 +132,16 @@ class CloudMethod(Method):
             rows_dropped=data.rows_dropped,
             notices=column_notices(self.columns, constant, data.profile, self.reads(data.profile)),
         )
+
+
+class CloudMethod(NumbersMethod):
+    """The same, on rows that may have weights."""
+
+    weights: str | None = weights_column()
+    weight_kind: WeightKind = "sampling"
+
+    def rows_in_use(self, data: Dataset, at_least: int) -> tuple[Dataset, Vector]:
+        return weighted_rows(data, self.columns, self.weights, self.weight_kind, at_least)
 
 
 def moments(values: Matrix, weights: Vector) -> tuple[Vector, Vector]:
