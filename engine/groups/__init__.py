@@ -1,0 +1,1 @@
+"""Components for rows that come in groups, in time or in space."""

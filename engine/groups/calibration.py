@@ -1,0 +1,122 @@
+"""P-values of the tests on covariance matrices."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from engine.core.arrays import Cube, Vector
+from engine.core.report import Notice
+from engine.core.runner import INLINE, Runner
+from engine.core.simulation import monte_carlo_error, simulate, simulated_p_value
+from engine.groups.moments import Grouped, relative_kurtosis
+from engine.groups.report import GroupCounts
+
+_TOLERABLE_BIAS = 0.2  # in standard deviations of the chi-square law
+_QUICK = 2e-3  # seconds for a replicate
+
+Replicates = Annotated[
+    int | None,
+    Field(
+        ge=0,
+        le=1_000_000,
+        description="Normal samples from which to simulate the p-value; 0 takes the chi-square "
+        "law. By default it is simulated only if the groups are too small for that law.",
+    ),
+]
+
+
+class TestSummary(GroupCounts):
+    statistic: float
+    df: int
+    p_value: float
+    replicates: int
+    """From which the p-value was simulated; 0 if it is the chi-square law's."""
+    monte_carlo_error: float | None
+    chi_square_p_value: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    statistic: float
+    df: int
+    p_value: float
+    replicates: int
+
+    def fields(self) -> dict[str, Any]:
+        error = monte_carlo_error(self.p_value, self.replicates) if self.replicates else None
+        law = float(chi_square_tail(self.statistic, self.df))
+        return vars(self) | {"monte_carlo_error": error, "chi_square_p_value": law}
+
+
+def chi_square_tail(statistic: Any, df: Any) -> Any:
+    from scipy.special import chdtrc
+
+    return chdtrc(df, statistic)
+
+
+def default_replicates(freedom: Vector, width: int, seconds: float) -> int:
+    """None while Bartlett's estimate of the bias of the statistic for common axes is small."""
+    pairs = width * (width - 1) / 2
+    bias = pairs * (2 * width + 5) / 6 * (1 / freedom).sum()
+    if bias <= _TOLERABLE_BIAS * np.sqrt(2 * pairs * (len(freedom) - 1)):
+        return 0
+    return 999 if seconds < _QUICK else 199
+
+
+def likely_replicates(rows: int, groups: int, width: int, seconds: float) -> int:
+    """For a cost, which knows no group's size: as if they were half the average."""
+    freedom = np.full(max(groups, 2), max(rows / max(groups, 1) / 2, 1))
+    return default_replicates(freedom, width, seconds)
+
+
+def wishart(covariances: Cube, freedom: Vector, count: int, rng: np.random.Generator) -> np.ndarray:
+    """A stack of `count` samples of every matrix, by Bartlett's decomposition."""
+    diagonal = np.arange(covariances.shape[1])
+    factors = np.tril(rng.normal(size=(count, *covariances.shape)), -1)
+    squares = rng.chisquare(freedom[:, None] - diagonal, size=factors.shape[:-1])
+    factors[..., diagonal, diagonal] = np.sqrt(squares)
+    factors = np.linalg.cholesky(covariances) @ factors
+    return factors @ factors.mT / freedom[:, None, None]
+
+
+def verdict(
+    statistic: float,
+    df: int,
+    null: Cube,
+    freedom: Vector,
+    statistics_of: Callable[[np.ndarray], Vector],
+    *,
+    seconds: float,
+    replicates: int | None = None,
+    seed: int = 0,
+    runner: Runner = INLINE,
+) -> Verdict:
+    """`statistics_of` takes a stack of samples from the matrices `null`, at `seconds` each."""
+    if replicates is None:
+        replicates = default_replicates(freedom, null.shape[1], seconds)
+    p_value = float(chi_square_tail(statistic, df))
+    if replicates:
+        simulated = simulate(
+            lambda count, rng: statistics_of(wishart(null, freedom, count, rng)),
+            replicates,
+            seed,
+            runner,
+            seconds=seconds,
+            key=(1,),
+        )
+        p_value = simulated_p_value(int((simulated >= statistic).sum()), replicates)
+    return Verdict(statistic=statistic, df=df, p_value=p_value, replicates=replicates)
+
+
+def tail_notices(grouped: Grouped) -> list[Notice]:
+    """Both statistics grow in proportion to the kurtosis."""
+    width, kurtosis = grouped.points.shape[1], relative_kurtosis(grouped)
+    error = np.sqrt(8 / (width * (width + 2) * grouped.moments.sizes.sum()))
+    detail = (
+        f"The rows' kurtosis is {kurtosis:.2f} times that of normal data, which the test assumes, "
+        "so its p-value is too small. Transform the columns or look for outliers."
+    )
+    return [Notice(code="heavy_tails", detail=detail)] * bool(kurtosis > 1 + max(3 * error, 0.05))

@@ -1,0 +1,114 @@
+"""Discriminant analysis under four models of the covariances (Krzanowski, section 5.1.1)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import IntMatrix, IntVector, Matrix, Vector
+from engine.core.common_axes import common_axes
+from engine.core.runner import INLINE, Runner, spans
+from engine.core.simulation import block_size, stream
+from engine.groups.covariances import common_components, proportional, with_axes
+from engine.groups.effort import fold_seconds
+from engine.groups.moments import Grouped, Moments, from_scatters, variances_of
+from engine.groups.rules import Rule
+
+_RIDGE = 1e-12  # keeps a matrix invertible when the rows left out were all of some variation
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Discrimination:
+    models: list[str]
+    held_out: IntMatrix  # (models, rows): where each row goes when it has no part in the fit
+    error_rates: Vector
+    chosen: int
+    rule: Rule
+
+
+def discriminate(
+    grouped: Grouped,
+    models: Sequence[str],
+    priors: Vector,
+    folds: int,
+    seed: int = 0,
+    runner: Runner = INLINE,
+) -> Discrimination:
+    """Cross-validate `models`, simplest first, and fit the first that does as well as any.
+
+    That is, within one standard error of the paired difference from the best. Chasing smaller
+    gains would choose by chance, and make the chosen model's error rate look too good.
+    """
+    moments, axes = grouped.moments, None
+    if "common" in models:
+        with runner.part(0.3):
+            best = common_components(moments.covariances, moments.freedom, 4, seed, runner).fit
+        axes = best.axes if best else None
+    parts = _stratified(grouped, folds, seed)
+
+    def allocate(fold: int) -> IntMatrix:
+        points, rest = grouped.points.take(parts[fold], axis=0), _without(grouped, parts[fold])
+        rules = (_rule(rest, model, priors, axes) for model in models)
+        return np.array([rule.log_odds(points).argmax(axis=0) for rule in rules], dtype=np.int16)
+
+    seconds = fold_seconds(len(parts[0]), *moments.means.shape, models)
+    blocks = spans(folds, block_size(seconds))
+    found = runner.map(
+        lambda block: np.hstack([allocate(fold) for fold in block]),
+        blocks,
+        seconds=[seconds * len(block) for block in blocks],
+    )
+    held_out = np.empty((len(models), len(grouped.codes)), dtype=np.int64)
+    held_out[:, np.concatenate(parts)] = np.hstack(found)
+    wrong, size = held_out != grouped.codes, grouped.weights.sum()
+    errors = wrong @ grouped.weights
+    discordant = (wrong != wrong[errors.argmin()]) @ grouped.weights
+    chosen = int(np.argmax(errors - errors.min() <= np.sqrt(discordant)))
+    return Discrimination(
+        models=list(models),
+        held_out=held_out,
+        error_rates=errors / size,
+        chosen=chosen,
+        rule=_rule(moments, models[chosen], priors, axes),
+    )
+
+
+def _rule(moments: Moments, model: str, priors: Vector, start: Matrix | None) -> Rule:
+    covariances, freedom = moments.covariances, moments.freedom
+    match model:
+        case "equal":
+            covariances = moments.pooled[None]
+        case "proportional":
+            covariances = proportional(covariances, freedom)
+        case "common":
+            covariances = with_axes(
+                covariances, common_axes(covariances, freedom, start=start).axes
+            )
+    return Rule.of(moments.means, covariances, priors)
+
+
+def _stratified(grouped: Grouped, folds: int, seed: int) -> list[IntVector]:
+    """Each group's rows are dealt out in turn, so that every fit keeps some of every group."""
+    rng = stream(seed, 1)
+    dealt = np.concatenate([rng.permutation(rows) for rows in grouped.members])
+    return [np.sort(dealt[fold::folds]) for fold in range(folds)]
+
+
+def _without(grouped: Grouped, rows: IntVector) -> Moments:
+    """The moments of the other rows, at a cost that depends only on those left out."""
+    whole, codes = grouped.moments, grouped.codes[rows]
+    sizes, means = whole.sizes.copy(), whole.means.copy()
+    scatters = whole.covariances * whole.freedom[:, None, None]
+    ridge = _RIDGE * variances_of(scatters)[:, None] * np.eye(means.shape[1])
+    for group in np.flatnonzero(np.bincount(codes)):
+        own = rows[codes == group]
+        roots = np.sqrt(grouped.counts[own])
+        block = (grouped.points.take(own, axis=0) - means[group]) * roots[:, None]
+        sizes[group] = max(sizes[group] - roots @ roots, _RIDGE * sizes[group])
+        shift = roots @ block / sizes[group]
+        means[group] -= shift
+        if sizes[group] > 1:
+            scatters[group] -= block.T @ block + sizes[group] * np.outer(shift, shift)
+        else:
+            scatters[group] = 0
+    return from_scatters(sizes, means, scatters + ridge)

@@ -1,0 +1,130 @@
+"""Autocorrelation factors, and their control charts."""
+
+from typing import Annotated, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field, model_validator
+
+from engine.clustering.inputs import Cloud, NumbersMethod
+from engine.core.arrays import Vector
+from engine.core.columns import many_columns, one_column
+from engine.core.dataset import Dataset
+from engine.core.errors import InputError, quoted
+from engine.core.method import About, Cost, Example
+from engine.core.profile import Profile
+from engine.core.runner import Runner
+from engine.groups.effort import rotation_seconds
+from engine.groups.lag_report import LagReport
+from engine.groups.lags import Region, Timeline
+
+Lag = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+class Inputs(NamedTuple):
+    cloud: Cloud
+    layout: Timeline | Region
+
+
+class AutocorrelationFactors(NumbersMethod):
+    """Splits columns measured in time or space into factors that are uncorrelated at each point
+    and across lags, from the smoothest to the roughest. In time it sets their control limits."""
+
+    about: ClassVar[About] = About(
+        name="autocorrelation_factors",
+        title="Autocorrelation factors and control charts",
+        question="Which separate signals drive my series, and when does one leave its range?",
+        sources=["Krzanowski, sections 5.1.3 and 5.1.4"],
+        example=Example("faithful", {"lags": [1, 2]}),
+    )
+
+    time: str | None = one_column(
+        "When each row was measured. With neither this nor `coordinates`, rows are in time order.",
+        "number",
+        "date",
+        default="none",
+    )
+    coordinates: list[str] = many_columns(
+        "Where each row was measured, all in one unit.", "number", default="none"
+    )
+    lags: Lag | Annotated[list[Lag], Field(min_length=1, max_length=200)] = 1
+    """In spacings. One gives Switzer's factors; several, their common components."""
+    spacing: float | None = Field(default=None, gt=0)
+    """The length of lag 1, in seconds for dates. By default the median wait between rows, or
+    distance to the nearest place."""
+    run_length: float = Field(default=370, ge=2, le=1e8)
+    """The average number of rows to the first false alarm, on all the factors together."""
+
+    @model_validator(mode="after")
+    def _time_or_space(self) -> Self:
+        if self.time and self.coordinates:
+            raise ValueError("Give only one of 'time' and 'coordinates'.")
+        return self
+
+    @property
+    def lag_list(self) -> list[int]:
+        return [self.lags] if isinstance(self.lags, int) else sorted(set(self.lags))
+
+    def cost(self, profile: Profile) -> Cost:
+        rows, width, lags = profile.rows, len(self.columns), len(self.lag_list)
+        pairs = min(float(rows) * max(self.lag_list[-1], 6) ** 2, 8e6) if self.coordinates else 0
+        turning = rotation_seconds(lags, width) if lags > 1 else 1e-8 * width**3
+        each = (lags + 2) * width * (5e-9 + 6e-11 * width) + 1e-7 * width + 1e-6
+        return Cost(
+            seconds=0.03 + 2e-3 * width + rows * each + 4e-7 * pairs + turning,
+            memory=8.0 * (rows * (6 * width + 60) + 6 * (lags + 1) * width**2 + 10 * pairs),
+            remedy="Choose fewer columns or 'lags'.",
+        )
+
+    def check(self, data: Dataset) -> Inputs:
+        data = data.complete(self.reads(data.profile), len(self.columns) + 2)
+        cloud = self.cloud(data, standardize=True, full_rank=True)
+        layout = self._region(data) if self.coordinates else self._timeline(data)
+        for lag in self.lag_list if self.coordinates else [1, *self.lag_list]:
+            if (count := layout.count(lag)) <= len(self.columns):
+                detail = (
+                    f"Lag {lag} joins only {count:.0f} pairs of rows at a spacing of "
+                    f"{layout.spacing:.3g}, too few for {len(self.columns)} columns. Change 'lags' "
+                    "or 'spacing'."
+                )
+                raise InputError("too_few_pairs", detail, parameter="lags")
+        return Inputs(cloud, layout)
+
+    def run(self, inputs: Inputs, seed: int, runner: Runner) -> LagReport:
+        from engine.groups.autocorrelation import autocorrelation_factors
+        from engine.groups.control import control_limit
+
+        cloud, layout = inputs
+        fit = autocorrelation_factors(cloud.points, layout, self.lag_list)
+        limit = None if self.coordinates else control_limit(fit.persistence, self.run_length)
+        return LagReport(cloud=cloud, layout=layout, lags=self.lag_list, fit=fit, limit=limit)
+
+    def _region(self, data: Dataset) -> Region:
+        places = data.numbers(self.coordinates)
+        if (places == places[0]).all():
+            detail = f"All rows lie at one place in {quoted(self.coordinates)}; choose others."
+            raise InputError("constant_column", detail, parameter="coordinates")
+        return Region.of(places, self.lag_list[-1], self.spacing)
+
+    def _timeline(self, data: Dataset) -> Timeline:
+        if not self.time:
+            return Timeline.of(data.rows.astype(np.float64), self.spacing or 1)
+        times = _times(data, self.time)
+        order = np.argsort(times, kind="stable")
+        if (tied := np.diff(times[order]) == 0).any():
+            first, second = data.rows[order[tied.argmax() :][:2]].tolist()
+            detail = (
+                f"Rows {first} and {second} have the same '{self.time}'. Keep one row for each "
+                "time, or analyse each series on its own."
+            )
+            raise InputError(
+                "repeated_time", detail, parameter="time", column=self.time, row=second
+            )
+        return Timeline.of(times, self.spacing)
+
+
+def _times(data: Dataset, name: str) -> Vector:
+    if not pa.types.is_temporal(data.table[name].type):
+        return data.vector(name)
+    moments = data.table[name].to_numpy()
+    return (moments - moments.min()) / np.timedelta64(1, "s")
