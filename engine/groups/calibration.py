@@ -14,7 +14,8 @@ from engine.core.simulation import monte_carlo_error, simulate, simulated_p_valu
 from engine.groups.moments import Grouped, relative_kurtosis
 from engine.groups.report import GroupCounts
 
-_TOLERABLE_BIAS = 0.2  # in standard deviations of the chi-square law
+# In standard deviations of the chi-square law. More is harmless where the verdict is plain.
+_TOLERABLE_BIAS, _BIAS_IF_PLAIN, _PLAIN = 0.07, 0.2, 1e-5
 _QUICK = 2e-3  # seconds for a replicate
 
 Replicates = Annotated[
@@ -57,11 +58,12 @@ def chi_square_tail(statistic: Any, df: Any) -> Any:
     return chdtrc(df, statistic)
 
 
-def default_replicates(freedom: Vector, width: int, seconds: float) -> int:
-    """None while Bartlett's estimate of the bias of the statistic for common axes is small."""
+def default_replicates(freedom: Vector, width: int, seconds: float, p_value: float = 1) -> int:
+    """0 while Bartlett's estimate of the bias of the statistic for common axes is small."""
+    tolerable = _BIAS_IF_PLAIN if p_value < _PLAIN else _TOLERABLE_BIAS
     pairs = width * (width - 1) / 2
     bias = pairs * (2 * width + 5) / 6 * (1 / freedom).sum()
-    if bias <= _TOLERABLE_BIAS * np.sqrt(2 * pairs * (len(freedom) - 1)):
+    if bias <= tolerable * np.sqrt(2 * pairs * (len(freedom) - 1)):
         return 0
     return 999 if seconds < _QUICK else 199
 
@@ -95,9 +97,9 @@ def verdict(
     runner: Runner = INLINE,
 ) -> Verdict:
     """`statistics_of` takes a stack of samples from the matrices `null`, at `seconds` each."""
-    if replicates is None:
-        replicates = default_replicates(freedom, null.shape[1], seconds)
     p_value = float(chi_square_tail(statistic, df))
+    if replicates is None:
+        replicates = default_replicates(freedom, null.shape[1], seconds, p_value)
     if replicates:
         simulated = simulate(
             lambda count, rng: statistics_of(wishart(null, freedom, count, rng)),

@@ -139,7 +139,9 @@ def _shared(found: CommonAxes, freedom: Vector) -> Shared:
     )
 
 
-def _partial_deviance(covariances: Cube, inverses: Cube, freedom: Vector, axes: Cube) -> Vector:
+def _partial_deviance(
+    covariances: Cube, inverses: np.ndarray, freedom: Vector, axes: Cube
+) -> Vector:
     """Of each stack of common axes K: the rest's determinant is det S times det(K S⁻¹ K')."""
     axes = axes[..., None, :, :]
     variances = (axes @ covariances * axes).sum(axis=-1)
@@ -147,7 +149,8 @@ def _partial_deviance(covariances: Cube, inverses: Cube, freedom: Vector, axes: 
 
 
 def _from_best(covariances: Cube, freedom: Vector, count: int, axes: Matrix) -> Shared:
-    inverses, chosen, left = np.linalg.inv(covariances), [], list(range(len(axes)))
+    inverses, left = np.linalg.inv(covariances), list(range(len(axes)))
+    chosen: list[int] = []
     for _ in range(count):
         checkpoint()
         losses = [

@@ -51,7 +51,7 @@ def discriminate(
         rules = (_rule(rest, model, priors, axes) for model in models)
         return np.array([rule.log_odds(points).argmax(axis=0) for rule in rules], dtype=np.int16)
 
-    seconds = fold_seconds(len(parts[0]), *moments.means.shape, models)
+    seconds = fold_seconds(len(parts[0]), len(priors), grouped.points.shape[1], models)
     blocks = spans(folds, block_size(seconds))
     found = runner.map(
         lambda block: np.hstack([allocate(fold) for fold in block]),
@@ -103,7 +103,7 @@ def _without(grouped: Grouped, rows: IntVector) -> Moments:
     for group in np.flatnonzero(np.bincount(codes)):
         own = rows[codes == group]
         roots = np.sqrt(grouped.counts[own])
-        block = (grouped.points.take(own, axis=0) - means[group]) * roots[:, None]
+        block = grouped.residuals.take(own, axis=0) * roots[:, None]
         sizes[group] = max(sizes[group] - roots @ roots, _RIDGE * sizes[group])
         shift = roots @ block / sizes[group]
         means[group] -= shift

@@ -90,7 +90,7 @@ def require_inverse(covariance: Matrix, columns: Sequence[str], where: str, reme
     values, vectors = np.linalg.eigh(correlations_of(covariance))
     if values[0] > COLLINEAR:
         return
-    involved = [columns[at] for at in np.flatnonzero(np.abs(vectors[:, 0]) > 1e-4)]
+    involved = [columns[at] for at in np.flatnonzero(np.abs(vectors[:, 0]) > 1e-4).tolist()]
     fault = "is constant" if len(involved) == 1 else "are linearly dependent"
     detail = (
         f"The covariance matrix is singular in {where}, where {quoted(involved)} {fault}. "
@@ -140,7 +140,7 @@ class GroupedMethod(CloudMethod):
         rows, width, groups = self.shape(profile)
         return Cost(
             seconds=0.01
-            + rows * (5e-7 + width * (5e-8 + 1e-10 * width))
+            + rows * (3e-7 + width * (3e-8 + 1e-10 * width))
             + 1e-9 * groups * width**3
             + seconds,
             memory=8.0 * (rows * (4 * width + 8) + 10 * groups * width**2 + cells),

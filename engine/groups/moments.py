@@ -65,25 +65,37 @@ class Grouped:
             yield first + rest, block
 
     @cached_property
-    def moments(self) -> Moments:
-        means, scatters = [], []
+    def residuals(self) -> Matrix:
+        """Those deviations in the rows' order. Less a rounded mean, they would not sum to 0."""
+        residuals = np.empty(self.points.shape)
+        for rows, (_, block) in zip(self.members, self.centred(), strict=True):
+            residuals[rows] = block
+        return residuals
+
+    def weighed(self, weights: Vector) -> Iterator[tuple[Vector, Matrix]]:
+        """As `centred`, with each row multiplied by the root of its weight."""
         for rows, (mean, block) in zip(self.members, self.centred(), strict=True):
-            block *= np.sqrt(self.counts[rows, None])
-            means.append(mean)
-            scatters.append(block.T @ block)
-        return from_scatters(np.bincount(self.codes, self.counts), np.array(means), scatters)
+            if ((own := weights[rows]) != 1).any():
+                block *= np.sqrt(own)[:, None]
+            yield mean, block
+
+    @cached_property
+    def moments(self) -> Moments:
+        found = ((mean, block.T @ block) for mean, block in self.weighed(self.counts))
+        means, scatters = map(np.array, zip(*found, strict=True))
+        return from_scatters(np.bincount(self.codes, self.counts), means, scatters)
 
 
-def from_scatters(sizes: np.ndarray, means: Matrix, scatters: Cube | list[Matrix]) -> Moments:
+def from_scatters(sizes: np.ndarray, means: Matrix, scatters: Cube) -> Moments:
     divisors = np.maximum(sizes - 1, COLLINEAR)[:, None, None]
-    return Moments(sizes=sizes, means=means, covariances=np.asarray(scatters) / divisors)
+    return Moments(sizes=sizes, means=means, covariances=scatters / divisors)
 
 
 def pool(matrices: Cube, weights: Vector) -> Matrix:
     return np.einsum("g,...gij->...ij", weights / weights.sum(), matrices)
 
 
-def variances_of(matrices: Cube) -> Matrix:
+def variances_of(matrices: np.ndarray) -> Matrix:
     return matrices.diagonal(axis1=-2, axis2=-1)
 
 

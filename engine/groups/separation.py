@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 from typing import Literal
 
 import numpy as np
 
-from engine.components.decomposition import EPSILON, fixed_signs, principal_axes
+from engine.components.decomposition import EPSILON, Axes, fixed_signs, principal_axes
 from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.runner import checkpoint
-from engine.groups.moments import COLLINEAR, Grouped
+from engine.groups.moments import COLLINEAR, Grouped, correlations_of, variances_of
 
 Kind = Literal["canonical", "orthogonal", "reordered", "discriminant_pca", "pls", "extreme"]
 
@@ -19,7 +20,7 @@ Kind = Literal["canonical", "orthogonal", "reordered", "discriminant_pca", "pls"
 class Roots:
     """A few rows each, whose cross-products are the sums of squares and products W and B."""
 
-    within: Matrix  # of full row rank
+    within: Matrix  # of full row rank, and with orthogonal rows once divided by `spreads`
     between: Matrix  # a row per group
     shares: Vector
     freedom: float  # of W
@@ -42,19 +43,19 @@ class Separation:
 
 
 def roots_of(grouped: Grouped) -> Roots:
-    means, blocks = [], []
-    for rows, (mean, block) in zip(grouped.members, grouped.centred(), strict=True):
-        block *= np.sqrt(grouped.weights[rows, None])
-        means.append(mean)
-        blocks.append(block)
-    spreads = np.sqrt(sum(np.einsum("ij,ij->j", block, block) for block in blocks))
+    means, blocks = zip(*grouped.weighed(grouped.weights), strict=True)
     # The rank is judged on standardised columns, so that it does not depend on units.
-    residuals = np.vstack(blocks)
-    residuals /= np.where(spreads > 0, spreads, 1)
-    axes = principal_axes(residuals, null=COLLINEAR)
+    if len(grouped.codes) > len(means[0]):
+        scatter: Matrix = reduce(np.add, (block.T @ block for block in blocks))
+        spreads = np.sqrt(variances_of(scatter))
+        values, vectors = np.linalg.eigh(correlations_of(scatter))
+        axes = Axes(values[values > COLLINEAR], vectors[:, values > COLLINEAR])
+    else:
+        spreads = np.linalg.norm(residuals := np.vstack(blocks), axis=0)
+        axes = principal_axes(residuals / np.where(spreads > 0, spreads, 1), null=COLLINEAR)
     return Roots(
         within=(axes.vectors * np.sqrt(axes.eigenvalues)).T * spreads,
-        between=(means - grouped.shares @ means) * np.sqrt(grouped.totals)[:, None],
+        between=(np.array(means) - grouped.shares @ means) * np.sqrt(grouped.totals)[:, None],
         shares=grouped.shares,
         freedom=max(grouped.totals.sum() - len(means), 1),
     )
@@ -63,7 +64,8 @@ def roots_of(grouped: Grouped) -> Roots:
 def separating_components(roots: Roots, kind: Kind, dimensions: int) -> Separation:
     """At most `dimensions` axes. Where W is singular, those that invert it stay in its range."""
     spreads, isolated = roots.spreads, np.empty(0, dtype=np.int64)
-    whitener = np.linalg.pinv(roots.within / spreads) / spreads[:, None]
+    standard = roots.within / spreads
+    whitener = standard.T / np.square(standard).sum(axis=1) / spreads[:, None]
     match kind:
         case "canonical":
             axes = whitener @ _axes_of(roots.between @ whitener) * np.sqrt(roots.freedom)
@@ -75,8 +77,9 @@ def separating_components(roots: Roots, kind: Kind, dimensions: int) -> Separati
         case "pls":
             axes = np.column_stack(list(islice(_partial_least_squares(roots), dimensions)))
         case "orthogonal" | "extreme":
-            basis, triangle = np.linalg.qr(roots.within.T)
-            whitener = np.linalg.solve(triangle, basis.T).T
+            if len(roots.within) < len(spreads):
+                basis = np.linalg.qr(roots.within.T).Q
+                whitener = basis @ (basis.T @ whitener)
             found = list(islice(_orthogonal(roots, whitener, kind == "extreme"), dimensions))
             axes = np.column_stack([axis for axis, _ in found])
             isolated = np.array([group for _, group in found]) if kind == "extreme" else isolated
@@ -108,7 +111,7 @@ def _whitened_between(roots: Roots, axes: Matrix) -> Matrix:
     """The means on each axis, once it is made uncorrelated with the earlier ones within groups."""
     between = roots.between @ axes
     floor = EPSILON * np.diag(np.linalg.norm(between, axis=0))
-    triangle = np.linalg.qr(np.vstack([roots.within @ axes, floor]), mode="r")
+    triangle = np.linalg.qr(np.vstack([roots.within @ axes, floor])).R
     return np.linalg.solve(triangle.T, between.T)
 
 

@@ -60,7 +60,8 @@ def simultaneous_components(
         return Simultaneous(weights=weights, patterns=weights, gains=gains, separate=separate)
 
     # With X the common matrix, L'CL is X' forms X and the structure is links X.
-    forms, links = covariances, covariances
+    forms: np.ndarray = covariances
+    links = covariances
     if constraint == "structure":
         forms, links = np.linalg.inv(covariances), np.eye(len(pooled))[None]
     first = [leading, *own[np.argsort(-shares, kind="stable")[: starts // 2]]]
@@ -85,7 +86,7 @@ def simultaneous_components(
     structures = weights.mT @ covariances
     return Simultaneous(
         weights=weights,
-        patterns=np.linalg.solve(structures @ weights, structures).mT,
+        patterns=structures.mT @ np.linalg.inv(structures @ weights),
         gains=successive_gains(structures @ weights, structures),
         separate=separate,
         starts=best.starts,

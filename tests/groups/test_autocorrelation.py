@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from engine.core.method import analyse
 from engine.groups import lags
+from engine.groups.autocorrelation import autocorrelation_factors
 from engine.groups.control import control_limit
 from engine.groups.methods.autocorrelation_factors import AutocorrelationFactors
 from tests.support.data import dataset
@@ -100,3 +101,17 @@ def test_places_are_paired_by_distance(monkeypatch):
     thinned = factors(values, **request, spacing=spacing).summary.autocorrelations
     assert thinned[0] == pytest.approx(expected[0], abs=0.02)
     assert thinned != summary.autocorrelations
+
+
+def test_limits_allow_for_the_error_of_a_short_record():
+    rng, lengths = np.random.default_rng(5), []
+    fresh = rng.normal(size=(20_000, 12))
+    for record in rng.normal(size=(15, 200, 12)):
+        centre = record.mean(axis=0)
+        fit = autocorrelation_factors(record - centre, lags.Timeline.of(np.arange(200.0)), [1])
+        largest = np.abs((fresh - centre) @ fit.coefficients).max(axis=1)
+        limits = control_limit(fit.persistence, 100, 200), control_limit(np.zeros(12), 100)
+        lengths.append([1 / np.mean(largest > limit) for limit in limits])
+    widened, plain = np.median(lengths, axis=0)
+    assert widened == pytest.approx(100, rel=0.15)
+    assert plain < 75

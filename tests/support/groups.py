@@ -58,7 +58,8 @@ def sampled_moments(rng, covariances, rows, count):
 
 def sums_of_products(values, groups):
     """Between and within the groups."""
-    means = np.array([values[groups == each].mean(axis=0) for each in groups])
+    levels, codes = np.unique(groups, return_inverse=True)
+    means = np.array([values[groups == each].mean(axis=0) for each in levels])[codes]
     between, within = means - values.mean(axis=0), values - means
     return between.T @ between, within.T @ within
 

@@ -35,7 +35,7 @@ class AutocorrelationFactors(NumbersMethod):
         title="Autocorrelation factors and control charts",
         question="Which separate signals drive my series, and when does one leave its range?",
         sources=["Krzanowski, sections 5.1.3 and 5.1.4"],
-        example=Example("faithful", {"lags": [1, 2]}),
+        example=Example("faithful"),
     )
 
     time: str | None = one_column(
@@ -96,7 +96,9 @@ class AutocorrelationFactors(NumbersMethod):
 
         cloud, layout = inputs
         fit = autocorrelation_factors(cloud.points, layout, self.lag_list)
-        limit = None if self.coordinates else control_limit(fit.persistence, self.run_length)
+        limit = None
+        if not self.coordinates:
+            limit = control_limit(fit.persistence, self.run_length, len(cloud.rows))
         return LagReport(cloud=cloud, layout=layout, lags=self.lag_list, fit=fit, limit=limit)
 
     def _region(self, data: Dataset) -> Region:

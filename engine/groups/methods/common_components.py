@@ -73,12 +73,13 @@ class CommonReport(GroupedReport):
     def summary(self) -> CommonSummary:
         square = self.groups.unit**2
         criterion = self.fit.chosen.squares * square * square
+        in_range = 0 < criterion < np.inf or not self.fit.chosen.squares
         return CommonSummary(
             **self.groups.counted(),
             **self.fit.test.fields(),
             common=len(self.fit.chosen.axes),
             best_model=self.best_model,
-            least_squares_criterion=criterion if np.isfinite(criterion) else None,
+            least_squares_criterion=criterion if in_range else None,
             starts=self.fit.starts,
             starts_at_best=self.fit.reached,
         )

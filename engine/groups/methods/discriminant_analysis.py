@@ -69,8 +69,8 @@ class DiscriminantReport(Report):
             covariance=self.fit.models[self.fit.chosen],
             error_rate=rate,
             standard_error=np.sqrt(rate * max(1 - rate, 0) / self.groups.cloud.size),
-            errors=np.count_nonzero(self.held_out != grouped.codes),
-            resubstitution_errors=np.count_nonzero(allocated != grouped.codes),
+            errors=(self.held_out != grouped.codes).sum(),
+            resubstitution_errors=(allocated != grouped.codes).sum(),
             baseline_error_rate=1 - grouped.shares.max(),
             folds=self.folds,
         )
@@ -167,7 +167,7 @@ class DiscriminantAnalysis(GroupedMethod):
         title="Discriminant analysis",
         question="To which of my groups does a new row belong?",
         sources=["Krzanowski, section 5.1.1"],
-        example=Example("iris", {"group": "Species", "folds": 10}),
+        example=Example("iris", {"group": "Species"}),
     )
 
     covariance: Literal["auto", "equal", "proportional", "common", "separate"] = "auto"

@@ -114,7 +114,7 @@ class GroupComponents(GroupedMethod):
         kept = min(self.dimensions, side)
         return Cost(
             seconds=0.01
-            + rows * (3e-7 + 6e-8 * (width + kept))
+            + rows * (3e-7 + 3e-8 * (width + kept))
             + side * width * (1e-10 * rows + 2e-9 * side + 1e-9 * kept)
             + 2e-9 * kept * groups * width * min(groups, width),
             memory=8.0 * (rows * (5 * width + 4 * kept + 8) + 8 * side * width),

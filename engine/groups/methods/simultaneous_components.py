@@ -101,7 +101,7 @@ class SimultaneousReport(Report):
             **self.groups.counted(),
             dimensions=self.fit.gains.shape[1],
             explained=self.spectrum.shares.sum(),
-            explained_separately=shares @ self.fit.separate / (shares @ self.totals),
+            explained_separately=float(shares @ self.fit.separate / (shares @ self.totals)),
             starts=self.fit.starts,
             starts_at_best=self.fit.reached,
         )
