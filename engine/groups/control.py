@@ -36,9 +36,9 @@ def run_length(limits: Vector, persistence: Vector) -> float:
 
 def control_limit(persistence: Vector, target: float, rows: float = np.inf) -> float:
     """The limit at which the average run length is `target`, for factors fitted to `rows` rows."""
-    deviations = np.sqrt(_inflation(persistence, rows))
-    each = -np.expm1(np.log1p(-1 / target) / len(persistence))
-    independent = -ndtri(each / 2) * deviations.max()
+    usual = -ndtri(-np.expm1(np.log1p(-1 / target) / len(persistence)) / 2)
+    deviations = np.sqrt(_inflation(persistence, rows, usual))
+    independent = usual * deviations.max()
     # Autocorrelation only lengthens runs, and their logarithm is nearly linear in the limit.
     last, limit = 0.0, float(independent)
     last_miss = -np.log(target)
@@ -51,13 +51,16 @@ def control_limit(persistence: Vector, target: float, rows: float = np.inf) -> f
     return float(limit)
 
 
-def _inflation(persistence: Vector, rows: float) -> Vector:
-    """The mean square of new rows' scores, to first order, when that of the fitted rows is 1.
+def _inflation(persistence: Vector, rows: float, limit: float) -> Vector:
+    """The variance to allow new rows' scores, to first order, when the fitted rows' is 1.
 
     The mean is misplaced, the variance is measured about it, and the whitening fits some noise.
+    The variances also err at random. That leaves a lone factor's typical run as it is, but among
+    many some are always too low, as Student's quantiles allow for.
     """
     r = persistence.clip(-_MOST_PERSISTENT, _MOST_PERSISTENT)
     excess = 2 * (1 + r) / (1 - r) + ((1 + np.outer(r, r)) / (1 - np.outer(r, r))).sum(axis=1)
+    excess += (1 - 1 / len(r)) * max(limit**2 - 3, 0) / 2 * (1 + r * r) / (1 - r * r)
     return np.minimum(1 + excess / rows, _MOST_INFLATION)
 
 
