@@ -111,7 +111,7 @@ def test_a_fixed_partition_of_spheres_is_k_means():
     points = example("iris").numbers(case["columns"])
     result = fit(points, models=["EII"], clusters=3, likelihood="fixed_partition")
     within = ((points - parameters(result)[0][assigned(result) - 1]) ** 2).sum()
-    assert within == pytest.approx(78.85144, abs=1e-4)
+    assert within == pytest.approx(case["expected"]["within_ss"])
     expected = -points.size / 2 * (np.log(2 * np.pi * within / points.size) + 1)
     assert result.summary.log_likelihood == pytest.approx(expected)
 
