@@ -17,12 +17,14 @@ SAMPLES, ROWS = 400, 60
 
 
 def peak_megabytes(rows: int, questions: int) -> float:
-    """The most that any worker holds during a whole job, with its tables and charts. Linux only."""
+    """The most that any worker holds during whole jobs, with their tables and charts. Linux only."""
     rng = np.random.default_rng(0)
     columns = {f"q{at}": rng.integers(1, 6, rows) for at in range(questions)}
     pyarrow.parquet.write_table(pa.table(columns), sink := io.BytesIO())
     with TemporaryDirectory() as directory, serve(f"{directory}/data") as api:
-        api.run("mca", api.upload(sink.getvalue()))
+        dataset = api.upload(sink.getvalue())
+        for _ in range(3):  # allocators keep some of what an earlier job used
+            api.run("mca", dataset)
         reports = [
             Path(f"/proc/{each.pid}/status").read_text() for each in api.process.descendants()
         ]

@@ -190,6 +190,7 @@ def _categories(data: Dataset, names: Sequence[str], missing: str) -> tuple[list
         if len(levels) > 1:
             codes[len(kept)] = answers
             kept.append(Category(name, as_text(levels)))
+    pa.default_memory_pool().release_unused()  # or Arrow keeps its temporaries through the job
     return kept, codes[: len(kept)]
 
 
