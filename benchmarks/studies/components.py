@@ -17,7 +17,7 @@ SAMPLES, ROWS = 400, 60
 
 
 def peak_megabytes(rows: int, questions: int) -> float:
-    """The most that any worker holds during whole jobs, with their tables and charts. Linux only."""
+    """The most that any worker holds during whole jobs, tables and charts included. Linux only."""
     rng = np.random.default_rng(0)
     columns = {f"q{at}": rng.integers(1, 6, rows) for at in range(questions)}
     pyarrow.parquet.write_table(pa.table(columns), sink := io.BytesIO())
