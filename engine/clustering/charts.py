@@ -18,6 +18,7 @@ from engine.core.charts import (
     panel,
     quantity,
 )
+from engine.core.dimensions import fixed_signs
 
 _COLORS = [MAIN, ACCENT, "#2f855a", "#805ad5", "#c53030", "#319795", "#975a16", "#d53f8c"]
 _COLORS += ["#63b3ed", "#d69e2e", "#68d391", "#1a365d"]
@@ -36,7 +37,7 @@ def cloud_chart(cloud: Cloud, cluster: IntVector) -> Chart:
     core = core - core.mean(axis=0)
     variances, axes = np.linalg.eigh(core.T @ core if len(core) > len(titles) else core @ core.T)
     axes = axes[:, :-3:-1] if len(core) > len(titles) else np.linalg.qr(core.T @ axes[:, :-3:-1])[0]
-    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
+    axes = axes * fixed_signs(axes)
     shares = np.abs(variances[::-1]) / (variances.sum() or 1)
     titles = [f"Principal axis {axis + 1} ({shares[axis]:.0%})" for axis in range(2)]
     return plane_chart(points @ axes, cluster[kept], cloud.rows[kept], titles)

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from engine.components import loops
-from engine.components.decomposition import EPSILON, fixed_signs
+from engine.components.decomposition import EPSILON
 from engine.components.variables import Components, Scaling, Variables
 from engine.core.arrays import Matrix, Vector
+from engine.core.dimensions import fixed_signs
 from engine.core.runner import checkpoint, spans
 
 _BLOCK_CELLS, _FEWEST_ROWS, _MOST_ROWS = 200_000, 512, 4000  # a block stays in the cache

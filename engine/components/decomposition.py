@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.arrays import Matrix, Vector
+from engine.core.dimensions import fixed_signs
 
 EPSILON = float(np.finfo(np.float64).eps)
 _GRADED = 1e-6  # eigenvalues of cross-products keep ten digits down to this share of the first
-_TIED = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,15 +78,3 @@ def whitening(matrix: Matrix, null: float) -> Matrix:
     """The coefficients that make orthonormal columns of `matrix`, collinear or not."""
     axes = principal_axes(matrix, null=null)
     return axes.vectors / np.sqrt(axes.eigenvalues)
-
-
-def leading_entries(vectors: Matrix) -> Vector:
-    """Each column's largest entry in size: the first, of those that only round-off sets apart."""
-    sizes = np.abs(vectors)
-    first = (sizes >= (1 - _TIED) * sizes.max(axis=0)).argmax(axis=0)
-    return vectors[first, np.arange(vectors.shape[1])]
-
-
-def fixed_signs(vectors: Matrix) -> Vector:
-    """The signs that make each column's leading entry positive."""
-    return np.where(leading_entries(vectors) < 0, -1.0, 1.0)

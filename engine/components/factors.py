@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.components.decomposition import Projection
-from engine.components.model import DIMENSIONS, by_dimension
+from engine.components.model import DIMENSIONS
 from engine.core.arrays import Vector
 from engine.core.charts import Chart, category, figure, layer, panel, quantity
+from engine.core.dimensions import by_dimension
 from engine.core.report import Columns, Report, chart, table
 
 _MOST_BARS = 30

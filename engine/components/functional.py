@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.components.model import DIMENSIONS, ComponentModel, by_dimension
+from engine.components.model import DIMENSIONS, ComponentModel
 from engine.components.report import ComponentReport, ComponentSummary
 from engine.components.timelines import Timeline
 from engine.core.arrays import IntVector, Matrix
 from engine.core.charts import Chart, category, figure, layer, panel, quantity, thinned
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension
 from engine.core.model import FittedModel
 from engine.core.profile import ColumnType
 from engine.core.report import Columns, chart, counted, table

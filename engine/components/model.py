@@ -1,7 +1,7 @@
 """Components as they are stored, to score new rows."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from engine.components.ranks import Ranking
 from engine.components.variables import Components, Scaling, Variables
 from engine.core.arrays import Matrix
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension
 from engine.core.encoding import CategoryCoding
 from engine.core.errors import InputError
 from engine.core.model import FittedModel
@@ -17,10 +18,6 @@ from engine.core.profile import ColumnType
 from engine.core.report import Columns
 
 DIMENSIONS = ["dim[0-9]*"]
-
-
-def by_dimension(values: Matrix, prefix: str = "dim") -> dict[str, Any]:
-    return {f"{prefix}{number}": column for number, column in enumerate(values.T, start=1)}
 
 
 def require_dimensions(coefficients: Matrix) -> None:

@@ -11,11 +11,12 @@ from engine.components.charts import column_group, columns_chart
 from engine.components.decomposition import Projection
 from engine.components.factors import FactorReport, Placed, Spectrum
 from engine.components.inputs import Category, Sample, as_text
-from engine.components.model import DIMENSIONS, ComponentModel, by_dimension
+from engine.components.model import DIMENSIONS, ComponentModel
 from engine.components.ranks import Ranking, rank
 from engine.components.variables import Components
 from engine.core.arrays import IntVector, Matrix
 from engine.core.charts import Chart, figure, thinned
+from engine.core.dimensions import by_dimension
 from engine.core.maps import Points, map_panel
 from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
 

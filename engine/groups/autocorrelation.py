@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.components.decomposition import fixed_signs
 from engine.core.arrays import Cube, Matrix, Vector
 from engine.core.common_axes import common_axes
+from engine.core.dimensions import fixed_signs
 from engine.core.runner import checkpoint, spans
 from engine.groups.lags import Pairs, Region, Timeline
 from engine.groups.moments import variances_of

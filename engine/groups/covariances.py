@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from engine.components.decomposition import fixed_signs
 from engine.core.arrays import Cube, Matrix, Vector
 from engine.core.common_axes import CommonAxes, common_axes
+from engine.core.dimensions import fixed_signs
 from engine.core.runner import INLINE, Runner, checkpoint
 from engine.core.starts import BestStart, Candidate, best_starts
 from engine.groups.effort import rotation_seconds

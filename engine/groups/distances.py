@@ -5,8 +5,8 @@
 
 import numpy as np
 
-from engine.components.decomposition import fixed_signs
 from engine.core.arrays import Matrix
+from engine.core.dimensions import fixed_signs
 
 
 def bhattacharyya(means: Matrix, variances: Matrix) -> Matrix:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from engine.components.factors import Spectrum
-from engine.components.model import DIMENSIONS, ComponentModel, by_dimension
+from engine.components.model import DIMENSIONS, ComponentModel
 from engine.core.arrays import BoolVector, Matrix
 from engine.core.charts import (
     ACCENT,
@@ -23,6 +23,7 @@ from engine.core.charts import (
     thinned,
 )
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension
 from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
 from engine.groups.lags import Region, Timeline
 from engine.groups.report import LinearReport

@@ -13,9 +13,10 @@ from engine.clustering.inputs import Cloud
 from engine.components.charts import COLORS
 from engine.components.decomposition import Projection
 from engine.components.factors import FactorReport, Placed
-from engine.components.model import DIMENSIONS, ComponentModel, by_dimension
+from engine.components.model import DIMENSIONS, ComponentModel
 from engine.core.arrays import IntVector, Matrix
 from engine.core.charts import MUTED, Chart, figure, thinned
+from engine.core.dimensions import by_dimension
 from engine.core.maps import Points, map_panel
 from engine.core.report import Columns, Notice, RowCounts, chart, table
 from engine.groups.inputs import Groups

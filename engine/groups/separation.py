@@ -8,8 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from engine.components.decomposition import EPSILON, Axes, fixed_signs, principal_axes
+from engine.components.decomposition import EPSILON, Axes, principal_axes
 from engine.core.arrays import IntVector, Matrix, Vector
+from engine.core.dimensions import fixed_signs
 from engine.core.runner import checkpoint
 from engine.groups.moments import COLLINEAR, Grouped, correlations_of, variances_of
 

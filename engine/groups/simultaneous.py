@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from engine.components.decomposition import fixed_signs
 from engine.core.arrays import Cube, Matrix, Vector
+from engine.core.dimensions import fixed_signs
 from engine.core.runner import INLINE, Runner, checkpoint
 from engine.core.starts import Candidate, best_starts
 from engine.groups.effort import ascent_seconds

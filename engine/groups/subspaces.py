@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.components.decomposition import fixed_signs
 from engine.core.arrays import BoolVector, Cube, Matrix, Vector
+from engine.core.dimensions import fixed_signs
 from engine.core.runner import INLINE, Runner
 from engine.groups.calibration import Verdict, verdict
 from engine.groups.effort import schott_seconds

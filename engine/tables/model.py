@@ -4,8 +4,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from engine.components.model import DIMENSIONS, by_dimension, require_dimensions
+from engine.components.model import DIMENSIONS, require_dimensions
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension
 from engine.core.encoding import CategoryCoding
 from engine.core.errors import InputError
 from engine.core.model import FittedModel

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.components.decomposition import EPSILON, Projection, leading_entries
+from engine.components.decomposition import EPSILON, Projection
 from engine.core.arrays import BoolVector, IntVector, Matrix, Vector
+from engine.core.dimensions import leading_entries
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -11,7 +11,6 @@ from engine.clustering.inputs import calinski_harabasz, cluster_counts, column_n
 from engine.clustering.partitions.choice import Choice, Trial
 from engine.clustering.partitions.declaration import PartitionMethod
 from engine.clustering.partitions.effort import Effort, scaling_effort
-from engine.clustering.partitions.models import by_dimension, signs
 from engine.clustering.partitions.report import (
     PartitionReport,
     PartitionSummary,
@@ -29,6 +28,7 @@ from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.charts import ACCENT, MAIN, Chart, bar_chart, figure
 from engine.core.columns import many_columns
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension, fixed_signs
 from engine.core.errors import InputError, quoted
 from engine.core.maps import Points, map_panel
 from engine.core.method import About, Cost, Example
@@ -218,7 +218,7 @@ class OptimalScalingClustering(PartitionMethod):
             trials.append(Trial(clusters, each, each.fit.model.criterion, score))
         choice = Choice(trials, cluster_counts(self.clusters), "criterion")
         centres, loadings, *_ = choice.model
-        turn = signs(loadings)
+        turn = fixed_signs(loadings)
         rule = NearestScaled(variables=variables, centres=centres * turn, loadings=loadings * turn)
         rule, scores = rule.numbered(cells, weights)
         return ScalingReport(

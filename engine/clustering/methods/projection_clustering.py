@@ -12,7 +12,7 @@ from engine.clustering.inputs import Clusters, calinski_harabasz, cluster_counts
 from engine.clustering.partitions.choice import Choice, Trial
 from engine.clustering.partitions.declaration import Inputs, PartitionMethod, unit_of
 from engine.clustering.partitions.effort import Effort, projection_effort
-from engine.clustering.partitions.models import NearestInProjection, by_dimension, signs
+from engine.clustering.partitions.models import NearestInProjection
 from engine.clustering.partitions.report import (
     CloudReport,
     PartitionSummary,
@@ -22,6 +22,7 @@ from engine.clustering.partitions.report import (
 )
 from engine.core.charts import Chart
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension, fixed_signs
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
@@ -174,7 +175,8 @@ class ProjectionClustering(PartitionMethod):
             "calinski_harabasz" if self.index == "trace" else "bic",
         )
         centres, axes, stretch, *_ = choice.model
+        axes = np.array([each * fixed_signs(each) for each in axes])
         rule = NearestInProjection(
-            units=cloud.units, centres=centres, axes=axes * signs(axes), stretch=stretch, unit=unit
+            units=cloud.units, centres=centres, axes=axes, stretch=stretch, unit=unit
         )
         return ProjectionReport(choice=choice, **cloud_fields(cloud, rule))

@@ -9,6 +9,7 @@ from engine.clustering.inputs import Units
 from engine.clustering.report import NOISE, numbering
 from engine.core.arrays import Cube, IntVector, Matrix, Vector
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension
 from engine.core.errors import InputError
 from engine.core.model import FittedModel
 from engine.core.profile import ColumnType
@@ -153,13 +154,3 @@ class NearestInProjection(CloudClassifier):
         metric = self.axes[0] * self.stretch
         labels = nearest(project(points, metric), project(self.centres, metric)).labels
         return labels, by_dimension(self.unit * project(points, self.axes[0]))
-
-
-def by_dimension(scores: Matrix) -> Scores:
-    return {f"dim{number}": column for number, column in enumerate(scores.T, start=1)}
-
-
-def signs(axes: Matrix | Cube) -> Matrix | Cube:
-    """The factors that make each axis's largest loading positive."""
-    largest = np.take_along_axis(axes, np.abs(axes).argmax(axis=-2, keepdims=True), axis=-2)
-    return np.where(largest < 0, -1.0, 1.0)

@@ -14,10 +14,10 @@ from engine.clustering.partitions.effort import NORMAL_DRAWS
 from engine.clustering.partitions.intervals import interval_means
 from engine.clustering.partitions.kmeans import kmeans
 from engine.clustering.partitions.laws import Law
-from engine.clustering.partitions.models import signs
 from engine.clustering.partitions.nearest import nearest
 from engine.clustering.partitions.principal_report import PrincipalPoints
 from engine.core.arrays import Matrix, Vector
+from engine.core.dimensions import fixed_signs
 from engine.core.runner import INLINE, Runner
 from engine.core.simulation import stream
 
@@ -57,7 +57,7 @@ def normal_points(
     """k-means of a Sobol sample, judged on another; or points on the first axis, if no worse."""
     largest = np.abs(covariance).max()
     variances, axes = np.linalg.eigh(covariance / largest)
-    variances, axes = variances[::-1].clip(0), (axes * signs(axes))[:, ::-1]
+    variances, axes = variances[::-1].clip(0), (axes * fixed_signs(axes))[:, ::-1]
     factor = axes.T * np.sqrt(variances)[:, None]
     line = runner.once(partial(line_points, [NamedDistribution(name="norm")], count))
     found = PrincipalPoints(

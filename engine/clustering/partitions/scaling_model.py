@@ -8,9 +8,10 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from engine.clustering.inputs import moments
-from engine.clustering.partitions.models import FURTHEST, Classifier, Scores, by_dimension
+from engine.clustering.partitions.models import FURTHEST, Classifier, Scores
 from engine.core.arrays import BoolVector, IntVector, Matrix, Vector
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension
 from engine.core.encoding import CategoryCoding, Coding, Encoding, NumberCoding
 from engine.core.errors import InputError, quoted
 from engine.core.profile import ColumnType

@@ -10,11 +10,12 @@ from pydantic import Field
 
 from engine.components.declarations import ComponentMethod
 from engine.components.inputs import Sample, varying
-from engine.components.model import DIMENSIONS, by_dimension
+from engine.components.model import DIMENSIONS
 from engine.components.report import ComponentReport, ComponentSummary
 from engine.core.arrays import IntVector
 from engine.core.columns import ColumnParameter, usable
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile

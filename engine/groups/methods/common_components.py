@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from engine.components.factors import Spectrum
-from engine.components.model import DIMENSIONS, by_dimension
+from engine.components.model import DIMENSIONS
 from engine.core.arrays import Cube, Matrix
 from engine.core.charts import Chart, category, count, figure, layer, panel, quantity
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension
 from engine.core.errors import InputError
 from engine.core.maps import Points, map_panel
 from engine.core.method import About, Cost, Example

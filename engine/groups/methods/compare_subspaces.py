@@ -7,10 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from engine.components.decomposition import fixed_signs
-from engine.components.model import DIMENSIONS, by_dimension
+from engine.components.model import DIMENSIONS
 from engine.core.charts import MUTED, Chart, category, figure, layer, panel, quantity
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension, fixed_signs
 from engine.core.errors import InputError, quoted
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile

@@ -11,10 +11,11 @@ from engine.clustering.inputs import Units
 from engine.components.declarations import Dimensions
 from engine.components.factors import Spectrum
 from engine.components.inputs import as_text
-from engine.components.model import DIMENSIONS, by_dimension
+from engine.components.model import DIMENSIONS
 from engine.core.arrays import Cube, IntVector, Matrix, Vector
 from engine.core.charts import Chart, category, figure, layer, panel, quantity
 from engine.core.dataset import Dataset
+from engine.core.dimensions import by_dimension
 from engine.core.encoding import CategoryCoding
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
