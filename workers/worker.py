@@ -12,11 +12,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from threading import Lock, Thread
 
+import pyarrow as pa
+
 from engine.core.errors import InputError
 from engine.core.replay import DivergedError
 from engine.core.runner import Stopped
 from workers.database import STORAGE_ERRORS
 from workers.execution import Executor
+from workers.jobs import PLANNER
 from workers.lease_keeper import keeping, time_limit_problem
 from workers.logs import log_context
 from workers.periodic import Periodic
@@ -29,6 +32,7 @@ from workers.storage import Storage
 _LONG_SHARD_SECONDS = 1.0
 _SMALL_JOB_SECONDS = 2.0
 _IDLE_SECONDS = 10.0
+_HEAVY_SECONDS = 0.2
 
 log = logging.getLogger(__name__)
 
@@ -109,6 +113,8 @@ class Worker:
             except (LeaseLostError, Stopped):
                 executor.forget()
                 log.info("shard abandoned")
+        if lease.number == PLANNER and lease.seconds > _HEAVY_SECONDS:
+            pa.default_memory_pool().release_unused()  # or the process grows from job to job
 
     def _settle(self, lease: Lease, executor: Executor) -> None:
         shards, settings = self._storage.shards, self._storage.settings
