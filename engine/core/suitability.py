@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.core.columns import column_parameters, suitable
+from engine.core.columns import ColumnParameter, column_parameters, suitable
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
 from engine.core.method import Method
@@ -22,7 +22,8 @@ def objection(method: type[Method], profile: Profile, sample: Dataset | None) ->
         if sample is not None and not analysis.links():
             analysis.check(sample)
     except InputError as error:
-        return error.detail
+        # These say only that the user has a choice to make.
+        return None if error.code in ("column_required", "unknown_column") else error.detail
     return None
 
 
@@ -48,7 +49,7 @@ def _likely_params(method: type[Method], profile: Profile) -> dict[str, Any]:
         if parameter.name in required or parameter.name in example.model_fields_set:
             if parameter.many and parameter.automatic:
                 continue
-            columns = sorted(suitable(parameter, profile, taken), key=_preference(parameter.types))
+            columns = sorted(suitable(parameter, profile, taken), key=_preference(parameter))
             if not columns:
                 detail = (
                     f"'{parameter.name}' needs a column of type {' or '.join(parameter.types)}."
@@ -59,7 +60,7 @@ def _likely_params(method: type[Method], profile: Profile) -> dict[str, Any]:
     return params
 
 
-def _preference(types: list[Any]) -> Callable[[ColumnProfile], tuple[bool, int]]:
+def _preference(parameter: ColumnParameter) -> Callable[[ColumnProfile], tuple[bool, int]]:
     """A grouping has few values and a measurement many; a constant is no use as either."""
-    sign = 1 if "category" in types else -1
+    sign = 1 if "category" in parameter.types and not parameter.many else -1
     return lambda column: (column.distinct < 2, sign * column.distinct)

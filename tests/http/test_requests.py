@@ -143,6 +143,17 @@ def test_a_job_without_a_fit_cannot_predict(api):
     assert body(job.submit_prediction(STAMPS), 422)["code"] == "no_model"
 
 
+def test_methods_are_offered_by_what_suits_the_data(api):
+    def objections(dataset):
+        listed = body(api.get("/v1/methods", params={"dataset": dataset}))["items"]
+        return {method["name"]: method["objection"] for method in listed}
+
+    iris, eurodist = objections("example:iris"), objections("example:eurodist")
+    assert {iris[name] for name in ("pca", "association", "discriminant_analysis")} == {None}
+    assert "square matrix" in iris["robust_mds"]
+    assert eurodist["robust_mds"] is None
+
+
 def test_bundled_data_is_listed_with_its_credit_and_cannot_be_deleted(api):
     listed = {item["id"]: item for item in body(api.get("/v1/datasets?limit=1000"))["items"]}
     assert "Izenman" in listed[STAMPS]["notes"][0]
