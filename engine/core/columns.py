@@ -108,6 +108,12 @@ def suitable(
     ]
 
 
+def default_label(profile: Profile, taken: Collection[str] = ()) -> str | None:
+    """The first column that names the rows and has no other use."""
+    labels = (column.name for column in profile.columns if column.role == "label")
+    return next((name for name in labels if name not in taken), None)
+
+
 def usable(column: ColumnProfile, parameter: ColumnParameter) -> ColumnProfile:
     if stray := column.stray:
         raise InputError(

@@ -81,7 +81,13 @@ class Dataset:
         codes = pc.index_in(column, value_set=levels).fill_null(-1).to_numpy()
         return Categories(codes.astype(np.int64), levels.to_pylist())
 
-    def labels(self, name: str | None) -> list[str]:
+    def label_array(self, name: str | None) -> pa.Array:
         """A column as text; the row's number stands in where there is no label."""
-        texts = self.table[name].cast(pa.string()).to_pylist() if name else [None] * len(self)
-        return [text or str(row) for text, row in zip(texts, self.rows.tolist(), strict=True)]
+        if not name:
+            return pa.array(self.rows).cast(pa.string())
+        texts = self.table[name].cast(pa.string()).combine_chunks().fill_null("")
+        blank = pc.equal(texts, "")
+        return pc.if_else(blank, self.label_array(None), texts) if blank.true_count else texts
+
+    def labels(self, name: str | None) -> list[str]:
+        return self.label_array(name).to_pylist()

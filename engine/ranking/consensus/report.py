@@ -13,7 +13,6 @@ from engine.core.dataset import Dataset
 from engine.core.errors import quoted
 from engine.core.report import Columns, Notice, Report, RowCounts, chart, counted, table
 from engine.ranking.consensus.results import Consensus, Rule, Tally, pairs_of, spearman_unit
-from engine.ranking.labels import row_labels
 
 _MOST_DRAWN = 40
 _MOST_PAIRED = 1000
@@ -121,7 +120,7 @@ class ConsensusReport(Report):
         """Each judge's correlations with the order. Ties and gaps pull them toward 0."""
         return {
             "row": self.judges.rows,
-            "label": row_labels(self.judges, self.label),
+            "label": self.judges.label_array(self.label),
             "kendall": self._kendall,
             "spearman": self._spearman,
         }

@@ -10,13 +10,12 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from engine.core.arrays import IntVector, Vector
-from engine.core.columns import many_columns, one_column
+from engine.core.columns import default_label, many_columns, one_column
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
 from engine.core.method import Method
 from engine.core.profile import Profile
 from engine.ranking.indices.formulas import Formula, Indicator
-from engine.ranking.labels import default_label, row_labels
 from engine.ranking.periods import Periods, find_period, split_periods
 
 
@@ -33,7 +32,7 @@ class Panel:
 
     @cached_property
     def labels(self) -> pa.Array:
-        return row_labels(self.data, self.label)
+        return self.data.label_array(self.label)
 
     @property
     def latest(self) -> IntVector:

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from engine.core.arrays import BoolMatrix, IntVector, Matrix
-from engine.core.columns import many_columns, one_column
+from engine.core.columns import default_label, many_columns, one_column
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
 from engine.core.method import About, Cost, Example, Method
@@ -25,7 +25,6 @@ from engine.ranking.consensus.results import (
     start_seconds,
     tally_seconds,
 )
-from engine.ranking.labels import default_label
 
 
 class Ballots(NamedTuple):

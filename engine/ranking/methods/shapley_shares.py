@@ -6,14 +6,13 @@ from typing import ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from engine.core.arrays import Vector
-from engine.core.columns import one_column
+from engine.core.columns import default_label, one_column
 from engine.core.dataset import Categories, Dataset
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example, Method
 from engine.core.profile import Profile
 from engine.core.runner import Runner
 from engine.ranking.indices.composite import whole_shift
-from engine.ranking.labels import default_label
 from engine.ranking.periods import find_period, split_periods
 from engine.ranking.shares.report import SharesReport
 

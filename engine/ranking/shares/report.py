@@ -10,7 +10,6 @@ from engine.core.arrays import IntVector, Vector
 from engine.core.charts import Chart, bar_chart, category, figure, layer, panel, quantity
 from engine.core.dataset import Categories, Dataset
 from engine.core.report import Columns, Notice, Report, RowCounts, chart, counted, table
-from engine.ranking.labels import row_labels
 
 _MOST_BARS = 35
 
@@ -77,7 +76,7 @@ class SharesReport(Report):
             owen_percent = 100 * (self.owen / within)
         return {
             "row": self.data.rows,
-            "label": row_labels(self.data, self.label),
+            "label": self.data.label_array(self.label),
             **group,
             "value": self.values,
             "shapley": self.shapley,
