@@ -13,7 +13,7 @@ from engine.components.inputs import (
     read_sample,
     refuse_identifier,
 )
-from engine.core.columns import many_columns, one_column
+from engine.core.columns import default_label, many_columns, one_column
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
 from engine.core.method import Cost, Method
@@ -60,8 +60,7 @@ class ComponentMethod(MixedMethod):
     def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
         method = super().resolved(profile, reserved)
         taken = {*method.reads(profile), *reserved}
-        labels = (each.name for each in profile.columns if each.role == "label")
-        label = method.label or next((name for name in labels if name not in taken), None)
+        label = method.label or default_label(profile, taken)
         return method.model_copy(update={"label": label})
 
     def sample(self, data: Dataset, names: Sequence[str], **options: Any) -> Sample:

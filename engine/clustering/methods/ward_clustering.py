@@ -13,7 +13,7 @@ from engine.clustering.inputs import Cloud, CloudMethod, Clusters, cluster_count
 from engine.clustering.partitions.models import NearestCentre
 from engine.clustering.report import numbering
 from engine.core.arrays import IntVector
-from engine.core.columns import one_column
+from engine.core.columns import default_label, one_column
 from engine.core.dataset import Dataset
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
@@ -52,9 +52,11 @@ class WardClustering(CloudMethod):
 
     def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
         method = super().resolved(profile, reserved)
-        names = (column.name for column in profile.columns if column.role == "label")
         leaves = _EXACT_ROWS if profile.rows <= _EXACT_ROWS else _SUBCLUSTERS
-        defaults = {"label": method.label or next(names, None), "leaves": self.leaves or leaves}
+        defaults = {
+            "label": method.label or default_label(profile),
+            "leaves": self.leaves or leaves,
+        }
         return method.model_copy(update=defaults)
 
     def cost(self, profile: Profile) -> Cost:

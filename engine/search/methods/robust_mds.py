@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from engine.core.arrays import BoolMatrix, IntVector, Matrix
-from engine.core.columns import many_columns, one_column
+from engine.core.columns import default_label, many_columns, one_column
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
 from engine.core.matrices import matrix_columns, read_dissimilarities
@@ -74,8 +74,10 @@ class RobustMds(Method):
                     detail = f"'{name}' applies only to raw rows. Set 'input' to 'observations'."
                     raise InputError("needs_observations", detail, parameter=name)
             return self
-        names = (column.name for column in profile.columns if column.role == "label")
-        defaults = {"label": self.label or next(names, None), "metric": self.metric or "euclidean"}
+        defaults = {
+            "label": self.label or default_label(profile),
+            "metric": self.metric or "euclidean",
+        }
         return Method.resolved(self.model_copy(update=defaults), profile, reserved)
 
     def reads(self, profile: Profile) -> list[str]:
