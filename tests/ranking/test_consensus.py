@@ -124,7 +124,7 @@ def test_the_programme_repairs_a_poor_search(monkeypatch):
     monkeypatch.setattr("engine.ranking.consensus.kemeny.descend", lambda *_: 0)
     monkeypatch.setattr("engine.ranking.consensus.kemeny.shake", lambda *_: None)
     found, _ = aggregate_ranks(ranks)
-    assert (found.exact, found.starts_at_best) == (True, 0)
+    assert (found.exact, found.starts_reaching_best) == (True, 0)
     assert disagreements(ranks, found.order) == fewest_by_subsets(ranks)
 
 

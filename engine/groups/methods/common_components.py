@@ -45,7 +45,7 @@ class CommonSummary(TestSummary):
     """The squared covariances between components, summed over the groups with their degrees of
     freedom as weights. Empty if that is beyond the range of a float."""
     starts: int
-    starts_at_best: int
+    starts_reaching_best: int
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,7 +82,7 @@ class CommonReport(GroupedReport):
             best_model=self.best_model,
             least_squares_criterion=criterion if in_range else None,
             starts=self.fit.starts,
-            starts_at_best=self.fit.reached,
+            starts_reaching_best=self.fit.reached,
         )
 
     def headline(self) -> str:

@@ -73,7 +73,7 @@ class SimultaneousSummary(GroupCounts):
     explained_separately: float
     """The share that each group's own principal components would: the most that any can."""
     starts: int
-    starts_at_best: int
+    starts_reaching_best: int
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -104,7 +104,7 @@ class SimultaneousReport(Report):
             explained=self.spectrum.shares.sum(),
             explained_separately=float(shares @ self.fit.separate / (shares @ self.totals)),
             starts=self.fit.starts,
-            starts_at_best=self.fit.reached,
+            starts_reaching_best=self.fit.reached,
         )
 
     def headline(self) -> str:

@@ -67,7 +67,7 @@ def kemeny_order(
         bound=bound / pairs,
         exact=votes == bound,
         starts=tried,
-        starts_at_best=reached,
+        starts_reaching_best=reached,
     )
 
 

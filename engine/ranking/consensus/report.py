@@ -37,7 +37,7 @@ class ConsensusSummary(RowCounts):
     agreement: float
     """The share of the judges' votes on pairs that the order follows."""
     starts: int
-    starts_at_best: int
+    starts_reaching_best: int
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,7 +67,7 @@ class ConsensusReport(Report):
             unavoidable_disagreements=minorities,
             agreement=1 - against / cast,
             starts=found.starts,
-            starts_at_best=found.starts_at_best,
+            starts_reaching_best=found.starts_reaching_best,
         )
 
     def headline(self) -> str:

@@ -26,7 +26,7 @@ class Consensus:
     bound: float  # no order has a higher criterion
     exact: bool
     starts: int = 0
-    starts_at_best: int = 0
+    starts_reaching_best: int = 0
 
 
 def pairs_of(items: int) -> int:

@@ -64,7 +64,7 @@ def squared_order(
             bound=bound,
             exact=bound <= best.fit[1] / unit**2 * (1 + _ROUNDING),
             starts=starts,
-            starts_at_best=best.reached,
+            starts_reaching_best=best.reached,
         )
     sums = agreements(values, found.order, signs)
     criterion = float(sums @ sums) / unit**2
