@@ -5,6 +5,7 @@ import pytest
 from scipy.linalg import eigh
 from scipy.special import ndtri
 
+from engine.core.errors import InputError
 from engine.core.method import analyse
 from engine.groups import lags
 from engine.groups.autocorrelation import autocorrelation_factors
@@ -115,3 +116,16 @@ def test_limits_allow_for_the_error_of_a_short_record():
     widened, plain = np.median(lengths, axis=0)
     assert widened == pytest.approx(100, rel=0.15)
     assert plain < 75
+
+
+def test_a_spacing_that_skips_rows_is_refused():
+    series = named(autoregressions(np.random.default_rng(0), [0.8, 0.2], 50))
+    with pytest.raises(InputError, match="raise 'lags'"):
+        analyse(AutocorrelationFactors(time="day", spacing=7), dataset(series | {"day": range(50)}))
+
+
+def test_a_batchs_series_may_be_interleaved():
+    values = autoregressions(np.random.default_rng(0), [0.8, 0.2], 120)
+    part = dataset(named(values)).take(np.arange(0, 120, 3))
+    alone = analyse(AutocorrelationFactors(), dataset(named(values[::3])))
+    assert analyse(AutocorrelationFactors(), part).summary == alone.summary

@@ -7,7 +7,7 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from engine.clustering.inputs import Cloud, NumbersMethod
-from engine.core.arrays import Vector
+from engine.core.arrays import IntVector, Vector
 from engine.core.columns import many_columns, one_column
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
@@ -77,9 +77,10 @@ class AutocorrelationFactors(NumbersMethod):
         )
 
     def check(self, data: Dataset) -> Inputs:
+        given = data.rows
         data = data.complete(self.reads(data.profile), len(self.columns) + 2)
         cloud = self.cloud(data, standardize=True, full_rank=True)
-        layout = self._region(data) if self.coordinates else self._timeline(data)
+        layout = self._region(data) if self.coordinates else self._timeline(data, given)
         for lag in self.lag_list if self.coordinates else [1, *self.lag_list]:
             if (count := layout.count(lag)) <= len(self.columns):
                 detail = (
@@ -108,12 +109,15 @@ class AutocorrelationFactors(NumbersMethod):
             raise InputError("constant_column", detail, parameter="coordinates")
         return Region.of(places, self.lag_list[-1], self.spacing)
 
-    def _timeline(self, data: Dataset) -> Timeline:
-        if not self.time:
-            return Timeline.of(data.rows.astype(np.float64), self.spacing or 1)
-        times = _times(data, self.time)
+    def _timeline(self, data: Dataset, given: IntVector) -> Timeline:
+        """Of the `given` rows an incomplete one is a gap; a row of another series is not."""
+        if self.time:
+            times, spacing = _times(data, self.time), self.spacing
+        else:
+            times, spacing = given.searchsorted(data.rows).astype(np.float64), self.spacing or 1
         order = np.argsort(times, kind="stable")
-        if (tied := np.diff(times[order]) == 0).any():
+        waits = np.diff(times[order])
+        if (tied := waits == 0).any():
             first, second = data.rows[order[tied.argmax() :][:2]].tolist()
             detail = (
                 f"Rows {first} and {second} have the same '{self.time}'. Keep one row for each "
@@ -122,7 +126,14 @@ class AutocorrelationFactors(NumbersMethod):
             raise InputError(
                 "repeated_time", detail, parameter="time", column=self.time, row=second
             )
-        return Timeline.of(times, self.spacing)
+        # Every wait counts as a step at least, so lag 1 would still join neighbours.
+        if spacing and spacing >= 2 * (usual := np.median(waits)):
+            detail = (
+                f"Rows are usually {usual:.3g} apart, too close for a 'spacing' of {spacing:.3g}. "
+                "Leave it out, and raise 'lags' to compare rows further apart."
+            )
+            raise InputError("spacing_too_wide", detail, parameter="spacing")
+        return Timeline.of(times, spacing)
 
 
 def _times(data: Dataset, name: str) -> Vector:
