@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,23 @@ from engine.groups.moments import Grouped, Moments, from_scatters, variances_of
 from engine.groups.rules import Rule
 
 _RIDGE = 1e-12  # keeps a matrix invertible when the rows left out were all of some variation
+_ROUNDING = 1e-9
+
+
+class Pieces(NamedTuple):
+    """Rows as they are left out. One that stands for several is divided among the folds."""
+
+    rows: IntVector
+    copies: Vector
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Discrimination:
     models: list[str]
-    held_out: IntMatrix  # (models, rows): where each row goes when it has no part in the fit
-    error_rates: Vector
+    pieces: Pieces
+    held_out: IntMatrix  # (models, pieces): where each goes when it has no part in the fit
+    error_rates: Vector  # with the groups as frequent as their priors
+    effective_size: float  # of the sample behind those rates
     chosen: int
     rule: Rule
 
@@ -44,10 +55,11 @@ def discriminate(
         with runner.part(0.3):
             best = common_components(moments.covariances, moments.freedom, 4, seed, runner).fit
         axes = best.axes if best else None
-    parts = _stratified(grouped, folds, seed)
+    pieces, parts = _stratified(grouped, folds, seed)
 
     def allocate(fold: int) -> IntMatrix:
-        points, rest = grouped.points.take(parts[fold], axis=0), _without(grouped, parts[fold])
+        left_out = Pieces(pieces.rows[parts[fold]], pieces.copies[parts[fold]])
+        points, rest = grouped.points.take(left_out.rows, axis=0), _without(grouped, left_out)
         rules = (_rule(rest, model, priors, axes) for model in models)
         return np.array([rule.log_odds(points).argmax(axis=0) for rule in rules], dtype=np.int16)
 
@@ -58,16 +70,20 @@ def discriminate(
         blocks,
         seconds=[seconds * len(block) for block in blocks],
     )
-    held_out = np.empty((len(models), len(grouped.codes)), dtype=np.int64)
+    held_out = np.empty((len(models), len(pieces.rows)), dtype=np.int64)
     held_out[:, np.concatenate(parts)] = np.hstack(found)
-    wrong, size = held_out != grouped.codes, grouped.weights.sum()
-    errors = wrong @ grouped.weights
-    discordant = (wrong != wrong[errors.argmin()]) @ grouped.weights
-    chosen = int(np.argmax(errors - errors.min() <= np.sqrt(discordant)))
+    codes = grouped.codes[pieces.rows]
+    each = (grouped.weights / grouped.copies)[pieces.rows] * (priors / grouped.shares)[codes]
+    wrong, weights, squares = held_out != codes, each * pieces.copies, each**2 * pieces.copies
+    errors = wrong @ weights
+    discordant = (wrong != wrong[errors.argmin()]) @ squares
+    chosen = int(np.argmax(errors - errors.min() <= np.sqrt(discordant) * (1 + _ROUNDING)))
     return Discrimination(
         models=list(models),
+        pieces=pieces,
         held_out=held_out,
-        error_rates=errors / size,
+        error_rates=errors / weights.sum(),
+        effective_size=weights.sum() ** 2 / squares.sum(),
         chosen=chosen,
         rule=_rule(moments, models[chosen], priors, axes),
     )
@@ -87,23 +103,35 @@ def _rule(moments: Moments, model: str, priors: Vector, start: Matrix | None) ->
     return Rule.of(moments.means, covariances, priors)
 
 
-def _stratified(grouped: Grouped, folds: int, seed: int) -> list[IntVector]:
-    """Each group's rows are dealt out in turn, so that every fit keeps some of every group."""
-    rng = stream(seed, 1)
+def _stratified(grouped: Grouped, folds: int, seed: int) -> tuple[Pieces, list[IntVector]]:
+    """The pieces in the order of their rows, and each fold's positions among them.
+
+    Each group's observations are dealt out in turn, so that every fit keeps some of every group.
+    """
+    rng, copies = stream(seed, 1), np.ceil(grouped.copies).astype(np.int64)
     dealt = np.concatenate([rng.permutation(rows) for rows in grouped.members])
-    return [np.sort(dealt[fold::folds]) for fold in range(folds)]
+    first, steps = np.empty_like(dealt), copies[dealt] % folds
+    first[dealt] = np.cumsum(steps) - steps
+    counts = np.minimum(copies, folds)
+    rows = np.repeat(np.arange(len(copies)), counts)
+    turns = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+    fold = ((first[rows] + turns) % folds).astype(np.min_scalar_type(folds))
+    parts = np.split(np.argsort(fold, kind="stable"), np.cumsum(np.bincount(fold))[:-1])
+    return Pieces(rows, np.ceil((copies[rows] - turns) / folds)), parts
 
 
-def _without(grouped: Grouped, rows: IntVector) -> Moments:
+def _without(grouped: Grouped, left_out: Pieces) -> Moments:
     """The moments of the other rows, at a cost that depends only on those left out."""
-    whole, codes = grouped.moments, grouped.codes[rows]
+    whole, rows = grouped.moments, left_out.rows
+    codes = grouped.codes[rows]
+    counts = grouped.counts[rows] / grouped.copies[rows] * left_out.copies
     sizes, means = whole.sizes.copy(), whole.means.copy()
     scatters = whole.covariances * whole.freedom[:, None, None]
     ridge = _RIDGE * variances_of(scatters)[:, None] * np.eye(means.shape[1])
     for group in np.flatnonzero(np.bincount(codes)):
-        own = rows[codes == group]
-        roots = np.sqrt(grouped.counts[own])
-        block = grouped.residuals.take(own, axis=0) * roots[:, None]
+        own = codes == group
+        roots = np.sqrt(counts[own])
+        block = grouped.residuals.take(rows[own], axis=0) * roots[:, None]
         sizes[group] = max(sizes[group] - roots @ roots, _RIDGE * sizes[group])
         shift = roots @ block / sizes[group]
         means[group] -= shift

@@ -50,6 +50,11 @@ class Grouped:
         return parts / np.bincount(self.codes, parts**2)[self.codes]
 
     @cached_property
+    def copies(self) -> Vector:
+        """How many observations each row stands for."""
+        return np.ones(len(self.codes)) if self.sampling else self.weights
+
+    @cached_property
     def members(self) -> list[IntVector]:
         order = np.argsort(self.codes.astype(np.int16), kind="stable")
         return np.split(order, np.cumsum(np.bincount(self.codes))[:-1])

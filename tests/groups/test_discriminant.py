@@ -97,3 +97,31 @@ def test_shards_change_nothing():
     problem = (Grouped(values, groups, np.ones(90)), MODELS, np.ones(3), 5)
     sharded, _ = run_sharded(lambda runner: discriminate(*problem, runner=runner))
     assert (sharded.held_out == discriminate(*problem).held_out).all()
+
+
+def test_frequencies_are_left_out_like_repeated_rows():
+    rng = np.random.default_rng(3)
+    values, groups = normal_groups(rng, [np.eye(2), 2 * np.eye(2)], 12, spread=0.5)
+    counts = rng.integers(1, 6, len(groups))
+    method = DiscriminantAnalysis(group="group", weights="n", weight_kind="frequency")
+    weighted = analyse(method, dataset(table_of(values, groups) | {"n": counts}))
+    repeated = allocated(values.repeat(counts, axis=0), groups.repeat(counts))
+    expected = repeated.summary.model_dump() | {"rows_used": len(groups)}
+    assert weighted.summary.model_dump() == pytest.approx(expected)
+    assert weighted.tables["confusion"].equals(repeated.tables["confusion"])
+
+
+def test_a_table_of_large_counts_keeps_every_cell_in_every_fit():
+    counts = {"x": [0, 1, 0, 1], "group": list("aabb"), "n": [9003, 997, 2001, 7999]}
+    method = DiscriminantAnalysis(group="group", weights="n", weight_kind="frequency")
+    summary = analyse(method, dataset(counts)).summary
+    assert (summary.errors, summary.error_rate, summary.folds) == (2998, 2998 / 20_000, 10)
+
+
+def test_equal_priors_give_each_group_an_equal_part_in_the_error_rate():
+    groups = np.repeat([0, 1], [285, 15])
+    values = np.random.default_rng(0).normal(size=(300, 1)) + groups[:, None]
+    found = allocated(values, groups, priors="equal")
+    wrong = found.tables["assignments"]["cross_validated"].to_numpy() != groups
+    assert found.summary.error_rate == pytest.approx((wrong[:285].mean() + wrong[285:].mean()) / 2)
+    assert found.summary.baseline_error_rate == 0.5

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from engine.core.arrays import IntVector
+from engine.core.arrays import IntVector, Vector
 from engine.core.charts import ACCENT, MAIN, Chart, category, figure, layer, panel, quantity
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
@@ -38,15 +38,16 @@ class DiscriminantSummary(GroupCounts):
     covariance: str
     """The model in use."""
     error_rate: float
-    """The share of rows that are misallocated when they have no part in the fit."""
+    """The share of rows that are misallocated when they have no part in the fit, with the groups
+    as frequent as their priors."""
     standard_error: float
     """Binomial, of `error_rate`."""
     errors: int
-    """The number of those rows."""
+    """The number of those rows, each counted as often as its frequency weight."""
     resubstitution_errors: int
     """Rows that the fit to all rows misallocates: too few, as a guide to new ones."""
     baseline_error_rate: float
-    """Of always guessing the largest group."""
+    """Of always guessing the group that is likeliest beforehand."""
     folds: int
 
 
@@ -54,12 +55,19 @@ class DiscriminantSummary(GroupCounts):
 class DiscriminantReport(Report):
     groups: Groups
     fit: "Discrimination"
+    priors: Vector
     folds: int
     notices: list[Notice]
 
     @property
     def held_out(self) -> IntVector:
         return self.fit.held_out[self.fit.chosen]
+
+    @cached_property
+    def errors(self) -> IntVector:
+        """Of each model."""
+        rows, copies = self.fit.pieces
+        return (self.fit.held_out != self.groups.grouped.codes[rows]) @ copies.astype(np.int64)
 
     def summary(self) -> DiscriminantSummary:
         grouped, rate = self.groups.grouped, self.fit.error_rates[self.fit.chosen]
@@ -68,10 +76,10 @@ class DiscriminantReport(Report):
             **self.groups.counted(),
             covariance=self.fit.models[self.fit.chosen],
             error_rate=rate,
-            standard_error=np.sqrt(rate * max(1 - rate, 0) / self.groups.cloud.size),
-            errors=(self.held_out != grouped.codes).sum(),
-            resubstitution_errors=(allocated != grouped.codes).sum(),
-            baseline_error_rate=1 - grouped.shares.max(),
+            standard_error=np.sqrt(rate * max(1 - rate, 0) / self.fit.effective_size),
+            errors=self.errors[self.fit.chosen],
+            resubstitution_errors=int((allocated != grouped.codes) @ grouped.copies),
+            baseline_error_rate=1 - self.priors.max(),
             folds=self.folds,
         )
 
@@ -79,7 +87,7 @@ class DiscriminantReport(Report):
         return (
             f"With {self.fit.models[self.fit.chosen]} covariances, "
             f"{self.fit.error_rates[self.fit.chosen]:.1%} of rows left out of the fit go to the "
-            f"wrong group, against {1 - self.groups.grouped.shares.max():.1%} by guessing."
+            f"wrong group, against {1 - self.priors.max():.1%} by guessing."
         )
 
     def warnings(self) -> list[Notice]:
@@ -92,11 +100,13 @@ class DiscriminantReport(Report):
     @table("assignments", data=["predicted"])
     def assignments_table(self) -> Columns:
         """Each row's group, its allocation and posteriors, and where it goes when left out."""
+        rows = self.fit.pieces.rows
+        first = np.flatnonzero(np.diff(rows, prepend=-1))
         return {
             "row": self.groups.cloud.rows,
             "group": levels_at(self.groups, self.groups.grouped.codes),
             **self.model().allocate(self.groups.grouped.points),
-            "cross_validated": levels_at(self.groups, self.held_out),
+            "cross_validated": levels_at(self.groups, self.held_out[first]),
         }
 
     @table("models")
@@ -104,7 +114,7 @@ class DiscriminantReport(Report):
         """The cross-validated errors of each model that was tried."""
         return {
             "covariance": self.fit.models,
-            "errors": (self.fit.held_out != self.groups.grouped.codes).sum(axis=1),
+            "errors": self.errors,
             "error_rate": self.fit.error_rates,
             "chosen": np.arange(len(self.fit.models)) == self.fit.chosen,
         }
@@ -112,13 +122,15 @@ class DiscriminantReport(Report):
     @cached_property
     def confusion(self) -> Columns:
         grouped, count = self.groups.grouped, len(self.groups.levels)
-        cells = grouped.codes * count + self.held_out
-        found = np.flatnonzero(rows := np.bincount(cells))
+        rows, copies = self.fit.pieces
+        cells = grouped.codes[rows] * count + self.held_out
+        weights = (grouped.weights / grouped.copies)[rows] * copies
+        found = np.flatnonzero(counts := np.bincount(cells, copies))
         return {
             "group": levels_at(self.groups, found // count).to_pylist(),
             "predicted": levels_at(self.groups, found % count).to_pylist(),
-            "rows": rows[found],
-            "share": np.bincount(cells, grouped.weights)[found] / grouped.totals[found // count],
+            "rows": counts[found].astype(np.int64),
+            "share": np.bincount(cells, weights)[found] / grouped.totals[found // count],
         }
 
     @table("confusion")
@@ -193,16 +205,24 @@ class DiscriminantAnalysis(GroupedMethod):
         rows, width, groups = self.shape(profile)
         # Small groups leave `auto` only one model.
         models = self.models if rows > groups * width else self.models[:1]
-        folds = max(self.fold_count(rows), 1)
-        seconds = (folds + 2) * fold_seconds(rows / folds, groups, width, models)
+        copies = 1
+        if self.weights and self.weight_kind == "frequency":
+            copies = int(min(max(profile.column(self.weights).maximum or 1, 1), 2**53))
+        folds = max(self.fold_count(rows), self.fold_count(rows * copies), 1)
+        pieces = rows * min(copies, folds)
+        seconds = (folds + 2) * fold_seconds(pieces / folds, groups, width, models)
         seconds += 4 * ("common" in models) * rotation_seconds(groups, width)
         return self.moments_cost(
-            profile, seconds, 4 * rows * groups, "columns or 'folds', or 'covariance' 'equal'"
+            profile,
+            seconds,
+            4 * rows * groups + 16 * pieces,
+            "columns or 'folds', or 'covariance' 'equal'",
         )
 
     def check(self, data: Dataset) -> Inputs:
         groups = self.groups(data, standardize=self.standardize or "common" not in self.models)
-        if (alone := np.flatnonzero(np.bincount(groups.grouped.codes) < 2)).size:
+        sizes = np.bincount(groups.grouped.codes, groups.grouped.copies)
+        if (alone := np.flatnonzero(sizes < 2)).size:
             detail = (
                 f"Cross-validation needs two rows of each group, but there is one of "
                 f"{quoted(groups.names[at] for at in alone)}. Merge small groups or leave them out."
@@ -223,7 +243,9 @@ class DiscriminantAnalysis(GroupedMethod):
         from engine.groups.discrimination import discriminate
 
         groups, models, notices = inputs
-        shares, folds = groups.grouped.shares, self.fold_count(len(groups.cloud.rows))
-        priors = shares if self.priors == "proportional" else np.ones_like(shares)
+        shares, folds = groups.grouped.shares, self.fold_count(int(groups.grouped.copies.sum()))
+        priors = shares if self.priors == "proportional" else np.full_like(shares, 1 / len(shares))
         fit = discriminate(groups.grouped, models, priors, folds, seed, runner)
-        return DiscriminantReport(groups=groups, fit=fit, folds=folds, notices=notices)
+        return DiscriminantReport(
+            groups=groups, fit=fit, priors=priors, folds=folds, notices=notices
+        )
