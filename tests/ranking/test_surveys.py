@@ -122,3 +122,8 @@ def test_answers_in_a_column(api):
 def test_refusals(api, params):
     problem = api.refusal("randomized_response", None, **{"p": 0.7, "yes": 3, "n": 10, **params})
     assert f"'{list(params)[-1]}'" in str(problem)
+
+
+def test_answers_that_contradict_the_design_get_no_confident_headline():
+    found = analyse(RandomizedResponse(p=0.7, yes=10, n=200), dataset({}))
+    assert "no proportion makes likely" in found.headline

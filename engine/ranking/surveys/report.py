@@ -79,6 +79,11 @@ class SurveyReport(Report):
         )
 
     def headline(self) -> str:
+        if self._contradicted:
+            return (
+                f"{self.yes:,} of {self.survey.n:,} said yes, which no proportion makes likely "
+                "under this design."
+            )
         lower, upper = self._limits
         return (
             f"An estimated {self._estimate:.1%} have the attribute "
@@ -87,7 +92,7 @@ class SurveyReport(Report):
 
     def warnings(self) -> list[Notice]:
         notices, unbiased = [], self.survey.unbiased(self.yes / self.survey.n)
-        if self.interval[1] < 0 or self.interval[0] > 1:
+        if self._contradicted:
             detail = (
                 "No proportion from 0 to 1 makes this many yes answers likely, so neither the "
                 "estimate nor its interval can be trusted. Check 'design' and 'p', and whether "
@@ -193,6 +198,10 @@ class SurveyReport(Report):
     @property
     def _estimate(self) -> float:
         return min(1.0, max(0.0, self.survey.unbiased(self.yes / self.survey.n)))
+
+    @property
+    def _contradicted(self) -> bool:
+        return self.interval[1] < 0 or self.interval[0] > 1
 
     @property
     def _limits(self) -> list[float]:
