@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from scipy.stats import kendalltau, spearmanr
 
+from engine.core.method import analyse
 from engine.core.runner import INLINE
 from engine.ranking.consensus.results import pairs_of, spearman_unit
 from engine.ranking.consensus.rules import aggregate_ranks
 from engine.ranking.consensus.squares import squared_order
 from engine.ranking.consensus.tally import tally
-from tests.support.data import PAPERS, PEERS
+from engine.ranking.methods.rank_aggregation import RankAggregation
+from tests.support.data import PAPERS, PEERS, dataset
 from tests.support.rankings import as_columns, disagreements, noisy_ranks
 from tests.support.sharding import run_sharded
 
@@ -178,3 +180,12 @@ def test_gaps_are_unknown_or_last(api):
 )
 def test_refusals(api, columns, code):
     assert api.refusal("rank_aggregation", columns)["code"] == code
+
+
+def test_the_judges_number_is_no_item_but_ranks_that_never_repeat_are():
+    items = as_columns(noisy_ranks(np.random.default_rng(0), 4, 12, 0.3))
+    found = analyse(RankAggregation(), dataset({"judge": np.arange(1, 13), **items}))
+    assert sorted(found.summary.order) == list(items)
+    assert found.warnings[0].code == "identifier_column"
+    rotated = as_columns(np.add.outer(np.arange(12), np.arange(10)) % 12 + 1)
+    assert len(analyse(RankAggregation(rule="borda"), dataset(rotated)).summary.order) == 12

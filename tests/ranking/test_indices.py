@@ -260,3 +260,15 @@ def test_weights_that_mean_nothing_are_refused(api, params, code):
     assert (
         api.refusal("composite_index", {"x": [-1, 0, 2], "y": [1, 2, 4]}, **params)["code"] == code
     )
+
+
+def test_an_identifier_is_no_indicator_unless_it_is_named():
+    rng = np.random.default_rng(0)
+    columns = {"a": rng.uniform(5, 9, 30), "b": rng.uniform(5, 9, 30)}
+    numbered = {"number": np.arange(1, 31), **columns}
+    assert indexed(numbered) == indexed(columns)
+    for method in (CompositeIndex(), Normalize()):
+        warnings = analyse(method, dataset(numbered)).warnings
+        assert [each.code for each in warnings] == ["identifier_column"]
+    for params in ({"destimulants": ["number"]}, {"importance": dict.fromkeys(numbered, 1)}):
+        assert indexed(numbered, "weights", **params)["column"] == list(numbered)

@@ -1,7 +1,5 @@
 """Judges' rankings, as arrays of shape (items, judges)."""
 
-import numpy as np
-
 
 def noisy_ranks(rng, items, judges, noise):
     """Each judge sees the items' true places, 0 to 1, through normal noise of this deviation."""

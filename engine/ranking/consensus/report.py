@@ -46,6 +46,7 @@ class ConsensusReport(Report):
     names: list[str]
     judges: Dataset
     label: str | None
+    notices: list[Notice]
     found: Consensus
     votes: Tally
     net_votes: Callable[[], Vector]  # each judge's, for the order
@@ -79,7 +80,7 @@ class ConsensusReport(Report):
         )
 
     def warnings(self) -> list[Notice]:
-        notices, wins = [], self._wins
+        notices, wins = list(self.notices), self._wins
         if not self.found.exact:
             more = "'starts' or 'budget'" if self.rule == "kemeny" else "'starts'"
             detail = (

@@ -15,6 +15,8 @@ from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
 from engine.core.method import Method
 from engine.core.profile import Profile
+from engine.core.report import Notice
+from engine.ranking.identifiers import identifier_notices, without_identifier
 from engine.ranking.indices.formulas import Formula, Indicator
 from engine.ranking.periods import Periods, find_period, split_periods
 
@@ -29,6 +31,7 @@ class Panel:
     period: str | None
     periods: Periods
     base: IntVector | slice
+    notices: list[Notice]
 
     @cached_property
     def labels(self) -> pa.Array:
@@ -45,7 +48,7 @@ class Panel:
 
 
 class Normalizing(Method):
-    columns: list[str] = many_columns("The indicators.", "number")
+    columns: list[str] = many_columns("The indicators; by default not an identifier.", "number")
     formula: Formula = "standard_score"
     """With s the deviation and R the range: `standard_score` (x - mean) / s; `over_deviation`
     x / s; `over_range` x / R; `from_mean`, `min_max` and `from_maximum` (x - mean, minimum or
@@ -86,8 +89,14 @@ class Normalizing(Method):
         if both := [name for name in lower if name in nominants]:
             detail = f"Column '{both[0]}' cannot be both a destimulant and a nominant; choose one."
             raise InputError("conflicting_parameters", detail, column=both[0])
+        columns = method.columns
+        if not self.columns:
+            named = self._indicators_named(profile)
+            kept = {*without_identifier(columns, profile), *named}
+            columns = [name for name in columns if name in kept]
         return method.model_copy(
             update={
+                "columns": columns,
                 "destimulants": lower,
                 "nominants": dict(zip(nominants, self.nominants.values(), strict=True)),
                 "label": method.label or default_label(profile) or method._recurring(profile),
@@ -117,7 +126,13 @@ class Normalizing(Method):
             period=self.period,
             periods=periods,
             base=base,
+            notices=identifier_notices(self.columns, data.profile, self.reads(data.profile)),
         )
+
+    def _indicators_named(self, profile: Profile) -> list[str]:
+        """Those that another parameter shows to be meant, whatever they look like."""
+        given = {"destimulants": self.destimulants, "nominants": self.nominants}
+        return [profile.column(name, key).name for key, names in given.items() for name in names]
 
     def _among_columns(self, given: Iterable[str], parameter: str, profile: Profile) -> list[str]:
         names = [profile.column(name, parameter).name for name in given]

@@ -84,7 +84,7 @@ class IndexReport(Report):
         )
 
     def warnings(self) -> list[Notice]:
-        notices = unit_notices(self.scalings)
+        notices = [*self.objects.notices, *unit_notices(self.scalings)]
         if self.screened:
             detail = f"Left out as flat or redundant: {quoted(self.screened)}; see 'screening'."
             notices.append(Notice(code="columns_screened", detail=detail))

@@ -78,7 +78,7 @@ class NormalizeReport(Report):
         )
 
     def warnings(self) -> list[Notice]:
-        return unit_notices(self.scalings)
+        return [*self.objects.notices, *unit_notices(self.scalings)]
 
     def model(self) -> NormalizationModel:
         return NormalizationModel(scalings=self.scalings)

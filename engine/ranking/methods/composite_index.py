@@ -95,6 +95,11 @@ class CompositeIndex(Normalizing):
     def run(self, inputs: IndexReport, seed: int, runner: Runner) -> IndexReport:
         return inputs
 
+    def _indicators_named(self, profile: Profile) -> list[str]:
+        weighted = self.importance if isinstance(self.importance, dict) else {}
+        names = [profile.column(name, "importance").name for name in weighted]
+        return [*super()._indicators_named(profile), *names]
+
     def _weights(self, variations: Vector) -> Vector:
         if isinstance(self.importance, dict):
             return np.array([self.importance[name] for name in self.columns])

@@ -25,6 +25,7 @@ from engine.ranking.consensus.results import (
     start_seconds,
     tally_seconds,
 )
+from engine.ranking.identifiers import identifier_notices, without_identifier
 
 
 class Ballots(NamedTuple):
@@ -59,13 +60,15 @@ class RankAggregation(Method):
 
     def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
         method = super().resolved(profile, reserved)
-        if len(method.columns) < 2:
+        columns = method.columns if self.columns else without_identifier(method.columns, profile)
+        if len(columns) < 2:
             detail = (
-                f"A ranking needs at least 2 number columns; found {len(method.columns)}. "
+                f"A ranking needs at least 2 number columns; found {len(columns)}. "
                 "Give a row for each judge and a column of ranks for each item."
             )
             raise InputError("too_few_columns", detail, parameter="columns")
-        return method.model_copy(update={"label": method.label or default_label(profile)})
+        label = method.label or default_label(profile)
+        return method.model_copy(update={"columns": columns, "label": label})
 
     def cost(self, profile: Profile) -> Cost:
         items, judges = len(self.columns), profile.rows
@@ -107,13 +110,14 @@ class RankAggregation(Method):
         from engine.ranking.consensus.rules import aggregate_ranks
         from engine.ranking.consensus.tally import agreements
 
-        ranks = inputs.ranks
+        ranks, profile = inputs.ranks, inputs.judges.profile
         found, votes = aggregate_ranks(ranks, self.rule, self.starts, self.budget, seed, runner)
         return ConsensusReport(
             rule=self.rule,
             names=self.columns,
             judges=inputs.judges,
             label=self.label,
+            notices=identifier_notices(self.columns, profile, self.reads(profile)),
             found=found,
             votes=votes,
             net_votes=partial(agreements, ranks, found.order, True),
