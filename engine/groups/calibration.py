@@ -37,6 +37,10 @@ class TestSummary(GroupCounts):
     """From which the p-value was simulated; 0 if it is the chi-square law's."""
     monte_carlo_error: float | None
     chi_square_p_value: float
+    """For normal rows in large groups."""
+    tail_factor: float
+    """The statistic is divided by this for `p_value`: the rows' kurtosis over that of normal ones
+    if it is clearly higher, and otherwise 1."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +49,15 @@ class Verdict:
     df: int
     p_value: float
     replicates: int
+    tail_factor: float
+
+    def notices(self) -> list[Notice]:
+        detail = (
+            f"The rows' kurtosis is {self.tail_factor:.2f} times that of normal data. The test's "
+            "'p_value' allows for that roughly, and other p-values and AIC do not. Transform the "
+            "columns or look for outliers."
+        )
+        return [Notice(code="heavy_tails", detail=detail)] * (self.tail_factor > 1)
 
     def fields(self) -> dict[str, Any]:
         error = monte_carlo_error(self.p_value, self.replicates) if self.replicates else None
@@ -92,12 +105,13 @@ def verdict(
     statistics_of: Callable[[np.ndarray], Vector],
     *,
     seconds: float,
+    tails: float = 1,
     replicates: int | None = None,
     seed: int = 0,
     runner: Runner = INLINE,
 ) -> Verdict:
     """`statistics_of` takes a stack of samples from the matrices `null`, at `seconds` each."""
-    p_value = float(chi_square_tail(statistic, df))
+    p_value = float(chi_square_tail(statistic / tails, df))
     if replicates is None:
         replicates = default_replicates(freedom, null.shape[1], seconds, p_value)
     if replicates:
@@ -109,16 +123,14 @@ def verdict(
             seconds=seconds,
             key=(1,),
         )
-        p_value = simulated_p_value(int((simulated >= statistic).sum()), replicates)
-    return Verdict(statistic=statistic, df=df, p_value=p_value, replicates=replicates)
+        p_value = simulated_p_value(int((simulated >= statistic / tails).sum()), replicates)
+    return Verdict(
+        statistic=statistic, df=df, p_value=p_value, replicates=replicates, tail_factor=tails
+    )
 
 
-def tail_notices(grouped: Grouped) -> list[Notice]:
-    """Both statistics grow in proportion to the kurtosis."""
+def tail_factor(grouped: Grouped) -> float:
+    """In elliptical groups both statistics grow in proportion to the kurtosis."""
     width, kurtosis = grouped.points.shape[1], relative_kurtosis(grouped)
     error = np.sqrt(8 / (width * (width + 2) * grouped.moments.sizes.sum()))
-    detail = (
-        f"The rows' kurtosis is {kurtosis:.2f} times that of normal data, which the test assumes, "
-        "so its p-value is too small. Transform the columns or look for outliers."
-    )
-    return [Notice(code="heavy_tails", detail=detail)] * bool(kurtosis > 1 + max(3 * error, 0.05))
+    return float(kurtosis) if kurtosis > 1 + max(3 * error, 0.05) else 1.0

@@ -28,6 +28,8 @@ def compare_subspaces(
     replicates: int | None = None,
     seed: int = 0,
     runner: Runner = INLINE,
+    *,
+    tails: float = 1,
 ) -> Subspaces:
     covariances, freedom = moments.covariances, moments.freedom
     groups, width = covariances.shape[:2]
@@ -51,6 +53,7 @@ def compare_subspaces(
             freedom,
             lambda samples: schott_statistic(samples, freedom, dimensions),
             seconds=schott_seconds(groups, width, dimensions),
+            tails=tails,
             replicates=replicates,
             seed=seed,
             runner=runner,

@@ -4,6 +4,7 @@ from scipy.linalg import expm, subspace_angles
 from scipy.optimize import minimize
 
 from engine.core.method import analyse
+from engine.core.runner import INLINE
 from engine.groups.calibration import chi_square_tail, wishart
 from engine.groups.common import fit_common
 from engine.groups.covariances import deviance, proportional, refitted, with_axes
@@ -172,3 +173,20 @@ def test_shards_change_nothing():
         return common.test, common.hierarchy, compare_subspaces(moments, 2, **options).test
 
     assert run_sharded(lambda runner: both(runner=runner))[0] == both()
+
+
+@pytest.mark.parametrize(
+    "method",
+    [CommonComponents(group="group", starts=1), CompareSubspaces(group="group", dimensions=1)],
+)
+def test_heavy_tails_do_not_make_the_tests_reject(method):
+    rng, adjusted, plain = np.random.default_rng(0), [], []
+    for _ in range(60):
+        values, groups = normal_groups(rng, sharing_axes(rng, 3, 3), 300, spread=0)
+        values *= np.where(rng.random((900, 1)) < 0.1, 3, 1)
+        data = dataset(table_of(values, groups))
+        resolved = method.resolved(data.profile)
+        summary = resolved.run(resolved.check(data), 0, INLINE).summary()
+        adjusted.append(summary.p_value <= 0.05)
+        plain.append(summary.chi_square_p_value <= 0.05)
+    assert np.mean(adjusted) < 0.15 < 0.3 < np.mean(plain)

@@ -25,7 +25,7 @@ from engine.groups.calibration import (
     TestSummary,
     chi_square_tail,
     likely_replicates,
-    tail_notices,
+    tail_factor,
 )
 from engine.groups.effort import replicate_seconds, rotation_seconds
 from engine.groups.inputs import GroupedMethod, Groups, Standardize
@@ -98,7 +98,7 @@ class CommonReport(GroupedReport):
     def warnings(self) -> list[Notice]:
         detail = "The axes were still turning at the last step; some are poorly determined."
         unsettled = [Notice(code="not_converged", detail=detail)] * (not self.fit.chosen.converged)
-        return [*super().warnings(), *unsettled, *tail_notices(self.groups.grouped)]
+        return [*super().warnings(), *unsettled, *self.fit.test.notices()]
 
     @table("variances", data=DIMENSIONS)
     def variances_table(self) -> Columns:
@@ -257,6 +257,7 @@ class CommonComponents(GroupedMethod):
             self.common,
             least_squares=self.estimator == "least_squares",
             starts=self.starts,
+            tails=runner.once(lambda: tail_factor(inputs.grouped)),
             replicates=self.replicates,
             seed=seed,
             runner=runner,

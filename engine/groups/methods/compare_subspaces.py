@@ -16,7 +16,7 @@ from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
 from engine.core.report import Columns, Notice, Report, chart, format_p_value, table
 from engine.core.runner import Runner
-from engine.groups.calibration import Replicates, TestSummary, likely_replicates, tail_notices
+from engine.groups.calibration import Replicates, TestSummary, likely_replicates, tail_factor
 from engine.groups.effort import schott_seconds
 from engine.groups.inputs import GroupedMethod, Groups, Standardize
 from engine.groups.report import levels_at
@@ -68,7 +68,7 @@ class SubspaceReport(Report):
             "'dimensions'."
         )
         exchanged = [Notice(code="components_exchanged", detail=detail)] * bool(crossed)
-        return [*self.groups.cloud.notices, *exchanged, *tail_notices(self.groups.grouped)]
+        return [*self.groups.cloud.notices, *exchanged, *self.found.test.notices()]
 
     @table("eigenvalues")
     def eigenvalues_table(self) -> Columns:
@@ -201,5 +201,6 @@ class CompareSubspaces(GroupedMethod):
 
     def run(self, inputs: Groups, seed: int, runner: Runner) -> SubspaceReport:
         moments, dimensions = inputs.grouped.moments, self.dimensions or 1
-        found = compare_subspaces(moments, dimensions, self.replicates, seed, runner)
+        tails = runner.once(lambda: tail_factor(inputs.grouped))
+        found = compare_subspaces(moments, dimensions, self.replicates, seed, runner, tails=tails)
         return SubspaceReport(inputs, found)
