@@ -46,7 +46,14 @@ class ExcessMassReport(Report):
         return f"{verdict(self.column, self.test)}."
 
     def warnings(self) -> list[Notice]:
-        return flatness_notices([self.test])
+        notices, sample = flatness_notices([self.test]), self.column.sample
+        if self.test.statistic < 1 / sample.size < self.test.raw_statistic and sample.step:
+            detail = (
+                f"The values seem rounded to {sample.step:.3g}. That alone explains any modes "
+                f"beyond {self.test.modes}."
+            )
+            notices.append(Notice(code="explained_by_rounding", detail=detail))
+        return notices
 
     @table("intervals")
     def intervals(self) -> Columns:

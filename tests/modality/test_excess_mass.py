@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
+from engine.core.method import analyse
 from engine.core.simulation import stream
 from engine.modality.excess_mass import excess_mass_test, excesses, observed_excess
+from engine.modality.methods.excess_mass_test import ExcessMassTest
 from engine.modality.sample import tally
-from tests.support.data import example
+from tests.support.data import dataset, example
 from tests.support.modality import two_groups
 from tests.support.sharding import run_sharded
 
@@ -146,3 +148,12 @@ def test_the_stamps_have_four_modes(api):
 
 def test_a_constant_column_is_refused(api):
     assert api.refusal("excess_mass_test", {"x": [1.5] * 9})["code"] == "constant_column"
+
+
+def test_two_values_are_put_down_to_rounding_with_a_warning():
+    def warnings(values):
+        result = analyse(ExcessMassTest(column="x", replicates=19), dataset({"x": values}))
+        return [warning.code for warning in result.warnings]
+
+    assert warnings(np.repeat([0.0, 10.0], [30, 40])) == ["explained_by_rounding"]
+    assert warnings(np.repeat([0.0, 1.0, 10.0], 30)) == []
