@@ -84,15 +84,17 @@ def equal_budgets(replicates: int) -> Iterator[list[object]]:
 
 
 def false_terms(replicates: int) -> Iterator[list[object]]:
-    def wide(rng: Rng) -> dict[str, object]:
-        regression = sparse(80, 500, 5, 0.5, rng)
+    def straight(rows: int, predictors: int, rng: Rng) -> dict[str, object]:
+        regression = sparse(rows, predictors, 5, 0.5, rng)
         return named(regression.design, regression.response)
 
     curved = partial(friedman, rows=1000, predictors=100)
     for name, make, fit, count in [
         ("Friedman, n = 1,000, p = 100", curved, "additive", replicates // 2),
         ("Friedman, n = 1,000, p = 100", curved, "mars", replicates // 20),
-        ("linear, n = 80, p = 500", wide, "linear", replicates // 2),
+        ("linear, n = 80, p = 500", partial(straight, 80, 500), "linear", replicates // 2),
+        ("linear, n = 50, p = 30", partial(straight, 50, 30), "linear", replicates),
+        ("linear, n = 80, p = 20", partial(straight, 80, 20), "additive", replicates // 2),
     ]:
         samples = (make(np.random.default_rng(seed)) for seed in range(count))
         chosen = [search(columns, fit=fit).summary.best_terms for columns in samples]

@@ -73,7 +73,9 @@ def criterion_of(name, models, model, columns, forced, terms):
     deviance = rows * (math.log(2 * math.pi * rss / rows) + 1) - np.log(weights).sum()
     bic = deviance + (count + 1) * math.log(rows)
     if name == "ebic":
-        return bic + 2 * math.log(math.comb(terms - len(forced), len(model) - len(forced)))
+        free = terms - len(forced)
+        size = min(len(model) - len(forced), free // 2)
+        return bic + 2 * math.log(math.comb(free, size)) * min(rows / (rows - size), 1.25)
     if name == "cp":
         full_rss, full_count = models[max(models, key=len)]
         return rss / full_rss * (rows - full_count) - rows + 2 * count

@@ -16,10 +16,10 @@ from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example, Method
 from engine.core.profile import Profile
 from engine.core.runner import Runner
-from engine.search.regression.criteria import Criterion, default_criterion, safe_size
+from engine.search.regression.criteria import Criterion, default_criterion, safe_df, safe_size
+from engine.search.regression.inputs import SearchInputs
 from engine.search.regression.plan import UNLIMITED, Settings, Strategy, search_cost
-from engine.search.regression.problem import Regression, tolerance_for
-from engine.search.regression.report import ModelSearchReport, SearchInputs
+from engine.search.regression.report import ModelSearchReport
 from engine.search.regression.terms import Terms
 
 _MOST_TERMS = 50_000
@@ -65,7 +65,8 @@ class ModelSearch(Method):
     top: int = Field(default=10, ge=1, le=1000)
     """How many of the best models to list."""
     max_size: int | None = Field(default=None, ge=1)
-    """The most terms in a model, with those always included. Capped by default if rows are few."""
+    """The most terms in a model, with those always included. Setting it lifts the default caps
+    on terms and on degrees of freedom, which apply if rows are few."""
     permutations: int = Field(default=0, ge=0, le=1_000_000)
     """Repeats of the search on a shuffled response, for a p-value that accounts for the search."""
     spline_df: int = Field(default=4, ge=2, le=20)
@@ -120,6 +121,8 @@ class ModelSearch(Method):
             )
             raise InputError("cp_needs_more_rows", detail, parameter="criterion")
         largest = self._largest(rows, widths[~forced])
+        by_default = self.max_size is None
+        max_df = safe_df(rows, widths[~forced]) if by_default and self.fit != "mars" else None
         return SearchInputs(
             data=data,
             response=response,
@@ -127,25 +130,15 @@ class ModelSearch(Method):
             forced=forced,
             weights=None if weights is None else weights / weight_unit,
             weight_unit=weight_unit,
-            settings=self._settings(largest),
-            capped=self.max_size is None and largest is not None,
+            settings=replace(self._settings(largest), max_df=max_df),
+            capped=by_default and largest is not None,
         )
 
     def run(self, inputs: SearchInputs, seed: int, runner: Runner) -> ModelSearchReport:
         from engine.search.regression.selection import select_model
 
-        terms, response = inputs.terms, inputs.response
-        numbers = [c for c in [response, *terms.encoding.codings] if isinstance(c, NumberCoding)]
-        regression = Regression(
-            design=terms.matrix(inputs.data),
-            response=(inputs.data.vector(response.name) - response.centre) / response.scale,
-            starts=terms.starts(),
-            parents=terms.parents(),
-            forced=inputs.forced,
-            weights=inputs.weights,
-            tolerance=tolerance_for(max(abs(c.centre) / c.scale for c in numbers)),
-        )
-        return ModelSearchReport(inputs, select_model(regression, inputs.settings, seed, runner))
+        found = select_model(inputs.regression, inputs.settings, seed, runner)
+        return ModelSearchReport(inputs, found)
 
     def _refuse_conflicts(self) -> None:
         for parameter in ("predictors", "always_include", "weights"):

@@ -19,6 +19,8 @@ TITLES = {
 }
 
 _MARGIN = 0.55
+_CROWDED = 0.75  # columns for each row
+_LARGEST_GAMMA = 1.25  # any more, and a model with many real terms can lose to the empty one
 
 
 class Penalty(NamedTuple):
@@ -50,8 +52,11 @@ class Yardstick:
     rank: int  # of the full model
     floor: float  # added to every rss, so that rounding cannot rank perfect fits
 
-    def penalty(self, criterion: Criterion, max_size: int | None = None) -> Penalty:
-        rows, max_df = self.rows, min(self.full_df, self.rows - self.base_df - 1)
+    def penalty(
+        self, criterion: Criterion, max_size: int | None = None, max_df: int | None = None
+    ) -> Penalty:
+        rows = self.rows
+        max_df = min(self.full_df, rows - self.base_df - 1, max_df or rows)
         df = np.minimum(np.arange(self.full_df + 1), max_df)
         size = np.minimum(np.arange(self.terms + 1), max_df)
         left = rows - self.base_df
@@ -68,7 +73,7 @@ class Yardstick:
             case "cp":
                 shift = 2 * self.variance * df
         if criterion == "ebic":
-            size_scale = np.exp(2 * log_subsets(self.terms)[size] / rows)
+            size_scale = np.exp(self._extension(size) / rows)
         largest = int(size[-1]) if max_size is None else min(int(size[-1]), max_size)
         return Penalty(scale, size_scale, shift, largest, max_df)
 
@@ -88,7 +93,17 @@ class Yardstick:
             case "gcv":
                 return total * (rss * rows / (rows - coefficients) ** 2)
         bic = deviance + math.log(rows) * (coefficients + 1)
-        return bic + 2 * log_subsets(self.terms)[size] * (criterion == "ebic")
+        return bic + self._extension(size) * (criterion == "ebic")
+
+    def _extension(self, size: IntVector) -> Vector:
+        """What EBIC adds to BIC: about what the best subset of pure noise takes off n log(rss).
+
+        That is 2 log C(p, k) only while k is small beside n. Past p / 2 it is held level, since a
+        falling charge would let the full model win.
+        """
+        size = np.minimum(size, self.terms // 2)
+        gamma = np.minimum(self.rows / np.maximum(self.rows - size, 1), _LARGEST_GAMMA)
+        return 2 * gamma * log_subsets(self.terms)[size]
 
 
 def log_subsets(terms: int) -> Vector:
@@ -113,3 +128,9 @@ def safe_size(rows: int, terms: int) -> int:
     unsafe = 2 * log_subsets(terms) > _MARGIN * (rows - sizes) * (math.log(rows) - 1)
     largest = int(unsafe.argmax()) - 1 if unsafe.any() else terms
     return max(1, min(largest, (rows - 1) // 2 if terms >= rows - 1 else terms))
+
+
+def safe_df(rows: int, widths: IntVector) -> int | None:
+    """The most degrees of freedom for splines and categories, a few of which can fit every row."""
+    crowded = widths.max(initial=1) > 1 and widths.sum() > _CROWDED * rows
+    return rows // 2 if crowded else None

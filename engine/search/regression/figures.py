@@ -67,7 +67,8 @@ def residual_plot(response: str, rows: IntVector, fitted: Vector, residuals: Vec
 
 
 def null_gains(shuffled: Vector, observed: float) -> Chart:
-    counts, edges = np.histogram(shuffled, bins=30)
+    # Gains that differ only by rounding would leave no room for the bins.
+    counts, edges = np.histogram(shuffled.round(6), bins=30)
     x = quantity("gain", "gain of the best model over the base")
     return figure(
         panel(

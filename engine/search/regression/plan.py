@@ -42,6 +42,7 @@ class Settings:
     budget: int | None = None  # models
     top: int = 10
     max_size: int | None = None  # of the terms that are not forced
+    max_df: int | None = None  # of the same terms
     mars_degree: int = 0  # 0 fits by least squares on the terms' own columns
     permutations: int = 0
 

@@ -8,8 +8,6 @@ import pyarrow as pa
 
 from engine.core import charts
 from engine.core.arrays import BoolVector, IntVector, Vector
-from engine.core.dataset import Dataset
-from engine.core.encoding import NumberCoding
 from engine.core.errors import quoted
 from engine.core.report import (
     Columns,
@@ -25,9 +23,9 @@ from engine.core.simulation import monte_carlo_error, simulated_p_value
 from engine.search.regression import figures
 from engine.search.regression.criteria import TITLES, Criterion
 from engine.search.regression.findings import Effects, Ranking, Selection
+from engine.search.regression.inputs import SearchInputs
 from engine.search.regression.model import RegressionModel
-from engine.search.regression.plan import Route, Settings
-from engine.search.regression.terms import Terms
+from engine.search.regression.plan import Route
 
 _MOST_POINTS = 2000
 _TIED_GAIN = 1e-9  # for each row
@@ -56,18 +54,6 @@ class ModelSearchSummary(RowCounts):
     p_value: float | None
     """With `permutations`: how often the same search does as well on a shuffled response."""
     monte_carlo_error: float | None
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class SearchInputs:
-    data: Dataset
-    response: NumberCoding
-    terms: Terms
-    forced: BoolVector
-    weights: Vector | None  # with a geometric mean of 1
-    weight_unit: float  # what they were divided by
-    settings: Settings
-    capped: bool  # `max_size` was set for want of rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +101,6 @@ class ModelSearchReport(Report):
         found, forced = self.found, self.inputs.forced
         idle = ~forced
         idle[found.searched] = False
-        at_cap = found.top.models[0].sum() - forced.sum() == found.max_size
         details = {
             "not_proved": not found.exact
             and "The search did not cover every model, so a better one may exist. Raise 'budget', "
@@ -132,10 +117,9 @@ class ModelSearchReport(Report):
             "perfect_fit": found.perfect
             and "The best model fits perfectly, so its criterion reflects only rounding error. "
             "Check that no predictor was computed from the response.",
-            "size_capped": self.inputs.capped
-            and at_cap
-            and "The best model is as large as so few rows safely allow. Set 'max_size' to try "
-            "larger ones, which may fit noise.",
+            "size_capped": self._held_back
+            and "So few rows do not safely allow some terms to join the best model. Set "
+            "'max_size' to try larger models, which may fit noise.",
         }
         return [Notice(code=code, detail=detail) for code, detail in details.items() if detail]
 
@@ -241,6 +225,16 @@ class ModelSearchReport(Report):
         """What the same search gains on shuffled responses, and on the real one."""
         found = self.found
         return figures.null_gains(found.null_gains, found.gain) if self._p_value else None
+
+    @property
+    def _held_back(self) -> bool:
+        """Whether a default cap kept some term from joining the best model."""
+        inputs, best = self.inputs, self.found.top.models[0]
+        chosen, widths = best & ~inputs.forced, np.diff(inputs.terms.starts())
+        if inputs.capped and chosen.sum() == self.found.max_size:
+            return True
+        wanted = widths[chosen].sum() + widths[~best].max(initial=0)
+        return inputs.settings.max_df is not None and wanted > inputs.settings.max_df
 
     @cached_property
     def _names(self) -> list[str]:

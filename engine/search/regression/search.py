@@ -43,7 +43,7 @@ def search(
     """`best_only` leaves out the best of each size, as the search of a permutation can."""
     rows = fit.yardstick.rows - fit.yardstick.base_df + 1
     plan = plan_search(settings, rows, fit.widths, best_only=best_only)
-    penalty = fit.yardstick.penalty(settings.criterion, settings.max_size)
+    penalty = fit.yardstick.penalty(settings.criterion, settings.max_size, settings.max_df)
     allowance = _NO_LIMIT if plan.route == "every_model" else plan.allowance
     tally = Tally.start(fit, penalty, settings.top, allowance)
     if not len(fit.widths):
@@ -66,7 +66,7 @@ def search(
 def weighing_penalty(fit: Fit, settings: Settings) -> Penalty:
     """Models are weighed by BIC, or by its extension if that is the criterion."""
     criterion = settings.criterion if settings.criterion == "ebic" else "bic"
-    return fit.yardstick.penalty(criterion, settings.max_size)
+    return fit.yardstick.penalty(criterion, settings.max_size, settings.max_df)
 
 
 def shares(fit: Fit, models: BoolMatrix, scores: Vector) -> Vector:
