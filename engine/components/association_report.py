@@ -1,12 +1,14 @@
 """What `association` reports."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from engine.components.charts import tiles_panel
 from engine.components.inputs import Sample
+from engine.core.arrays import Matrix
 from engine.core.charts import ACCENT, Chart, figure, layer, panel, quantity
 from engine.core.report import Columns, Notice, Report, RowCounts, chart, format_p_value, table
 from engine.core.simulation import monte_carlo_error
@@ -48,7 +50,7 @@ class AssociationReport(Report):
 
     def summary(self) -> AssociationSummary:
         found, replicates = self.found, len(self.found.null)
-        at = divmod(int(found.strengths.argmax()), found.values.shape[1])
+        at = divmod(int(np.nanargmax(self._strengths)), found.values.shape[1])
         value, p_value = found.values[at], found.p_values[at]
         mean, variance = found.moments or (None, None)
         return AssociationSummary(
@@ -66,9 +68,8 @@ class AssociationReport(Report):
     def headline(self) -> str:
         summary = self.summary()
         between = "the two sets" if not summary.pair else "'{}' and '{}'".format(*summary.pair)
-        among = (
-            f", the strongest of {size:,} pairs," if (size := self.found.values.size) > 1 else ""
-        )
+        size = np.count_nonzero(~np.isnan(self._strengths))
+        among = f", the strongest of {size:,} pairs," if size > 1 else ""
         test = "" if summary.p_value is None else f" ({format_p_value(summary.p_value)})"
         return f"{_TITLES[self.measure]} of {between}{among} is {summary.value:.3g}{test}."
 
@@ -112,5 +113,12 @@ class AssociationReport(Report):
             y2={"datum": 0},
         )
         mark = {"type": "rule", "color": ACCENT, "strokeWidth": 2}
-        observed = layer(mark, {"strength": [self.found.strengths.max()]}, x=x)
+        observed = layer(mark, {"strength": [np.nanmax(self._strengths)]}, x=x)
         return figure(panel("Observed (line) and shuffled", bars, observed))
+
+    @cached_property
+    def _strengths(self) -> Matrix:
+        """NaN for a column with itself, unless that is the only pair."""
+        if self.found.strengths.size == 1:
+            return self.found.strengths
+        return np.where(np.equal.outer(self.first, self.second), np.nan, self.found.strengths)

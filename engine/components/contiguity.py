@@ -9,10 +9,9 @@ from scipy.spatial import KDTree
 
 from engine.components.coded import CodedTable
 from engine.components.decomposition import whitening
-from engine.components.graphs import Edges, search_seconds
+from engine.components.graphs import Edges, nothing_joined, search_seconds
 from engine.components.variables import Components, Variables
 from engine.core.arrays import IntVector, Matrix, Vector
-from engine.core.errors import InputError
 from engine.core.runner import INLINE, Runner, checkpoint, spans
 
 _CELLS, _PAIRS, _BLOCK_SECONDS = 200_000, 500_000, 0.2
@@ -55,24 +54,40 @@ def of_groups(groups: IntVector, rows: Matrix, masses: Vector) -> Matrix:
 
 
 def of_neighbours(
-    places: Matrix, count: int, rows: Matrix, masses: Vector, runner: Runner = INLINE
+    places: Matrix,
+    copies: Vector,
+    count: int,
+    rows: Matrix,
+    masses: Vector,
+    runner: Runner = INLINE,
 ) -> Matrix:
-    """Each row is joined to its `count` nearest, so that mutual neighbours are joined twice."""
+    """Each row is joined to its `count` nearest, so that mutual neighbours are joined twice.
+
+    A row stands for so many `copies`, which are each other's nearest.
+    """
 
     def join(tree: KDTree, own: IntVector) -> Iterable[Edges]:
         for part in np.array_split(own, 1 + len(own) * count // _PAIRS):
-            found = tree.query(places[part], count + 1)[1]
-            others = found != part[:, None]
-            others[others.all(axis=1), -1] = False  # among many equal rows, it missed itself
-            yield Edges(np.repeat(part, count), found[others])
+            found = tree.query(places[part], min(count + 1, len(places)))[1]
+            others = copies[found] - (found == part[:, None])
+            taken = np.minimum(others, count - (others.cumsum(axis=1) - others))
+            joined = taken > 0
+            second = found[joined]
+            yield Edges(np.repeat(part, joined.sum(axis=1)), second, taken[joined] / copies[second])
 
     return _searched(places, join, count, rows, masses, runner)
 
 
 def of_threshold(
-    places: Matrix, distance: float, rows: Matrix, masses: Vector, runner: Runner = INLINE
+    places: Matrix,
+    copies: Vector,
+    distance: float,
+    rows: Matrix,
+    masses: Vector,
+    runner: Runner = INLINE,
 ) -> Matrix:
     def join(tree: KDTree, own: IntVector) -> Iterable[Edges]:
+        yield Edges(own, own, (1 - 1 / copies[own]) / 2)
         pairs = tree.query_ball_point(places[own], distance, return_length=True).sum()
         for part in np.array_split(own, min(1 + pairs // _PAIRS, len(own))):
             found = KDTree(places[part]).sparse_distance_matrix(
@@ -124,6 +139,5 @@ def _total(parts: Iterable[Sums]) -> Sums:
 def _local(parts: Iterable[Sums]) -> Matrix:
     products, weight = _total(parts)
     if not weight:
-        detail = "No two rows lie within 'threshold' of each other; raise it, or use 'neighbours'."
-        raise InputError("no_edges", detail, parameter="threshold")
+        raise nothing_joined()
     return products / (2 * weight)

@@ -1,4 +1,4 @@
-"""A graph on a dataset's rows, read from a list of edges."""
+"""What has to be known of a graph on a dataset's rows before the job starts."""
 
 from typing import NamedTuple
 
@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.core.arrays import IntVector, Vector
+from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
 from engine.core.weights import weighted_rows
+
+_MOST_COMPARISONS = 5e7
 
 
 class Edges(NamedTuple):
@@ -21,6 +23,36 @@ class Edges(NamedTuple):
 def search_seconds(rows: float, columns: int, degree: float) -> float:
     """To find and sum one row's edges. A tree is no better than a scan in many dimensions."""
     return 2e-7 * degree + min(1e-9 * rows * columns, 1e-6 * 1.7 ** min(columns, 40))
+
+
+def all_apart(places: Matrix, distance: float) -> bool:
+    """Whether no two rows are within `distance`; False too if that would take long to prove."""
+    axes = sorted(places.T, key=lambda values: len(np.unique(values[:1000])), reverse=True)
+    order = np.argsort(axes[0])
+    axes = [values[order] for values in axes]
+    first, comparisons = np.arange(len(places)), 0
+    for lag in range(1, len(places)):
+        # Along the sorted axis, a row that is too far from one is too far from all later ones.
+        first = first[first < len(places) - lag]
+        near = first = first[axes[0][first + lag] - axes[0][first] <= distance]
+        if not len(first):
+            break
+        squares = np.zeros(len(near))
+        for values in axes:
+            comparisons += len(near) + 1000  # a call costs as much as so many
+            squares += np.square(values[near + lag] - values[near])
+            within = np.sqrt(squares) <= distance
+            near, squares = near[within], squares[within]
+            if not len(near):
+                break
+        if len(near) or comparisons > _MOST_COMPARISONS:
+            return False
+    return True
+
+
+def nothing_joined() -> InputError:
+    detail = "No two rows lie within 'threshold' of each other; raise it, or use 'neighbours'."
+    return InputError("no_edges", detail, parameter="threshold")
 
 
 def read_edges(listed: Dataset, whole: Dataset, used: Dataset, label: str | None) -> Edges:

@@ -81,12 +81,16 @@ def read_sample(
     coded = {name for name in names if profile.column(name).type != "number"}.union(categorical)
     names = [name for name in names if name not in empty]
     required = [name for name in names if name not in coded or missing == "drop"]
-    if names and not required:
-        data = _with_any(data, names)
-    data, counts = weighted_rows(data, [*required, *also], weights, kind, 2, keep_others=True)
-    numbers, values = _numbers(data, [name for name in names if name not in coded])
-    categories, codes = _categories(data, [name for name in names if name in coded], missing)
-    if not (kept := {*numbers, *(category.name for category in categories)}):
+    data = _with_any(data, names)
+    while True:
+        data, counts = weighted_rows(data, [*required, *also], weights, kind, 2, keep_others=True)
+        numbers, values = _numbers(data, [name for name in names if name not in coded])
+        categories, codes = _categories(data, [name for name in names if name in coded], missing)
+        kept = {*numbers, *(category.name for category in categories)}
+        # An answer in a column that is set aside cannot place its row.
+        if len(data := _with_any(data, kept)) == len(counts):
+            break
+    if not kept:
         if not names and not empty:
             raise InputError("no_suitable_column", "No column suits this method; name some.")
         detail = f"No two rows differ in {quoted([*names, *empty])}; choose columns that vary."
@@ -155,8 +159,8 @@ def as_text(levels: Sequence[Any]) -> list[Any]:
     return pa.array(levels).cast(pa.string()).to_pylist()
 
 
-def _with_any(data: Dataset, names: Sequence[str]) -> Dataset:
-    if not all(data.table[name].null_count for name in names):
+def _with_any(data: Dataset, names: Collection[str]) -> Dataset:
+    if not names or not all(data.table[name].null_count for name in names):
         return data
     answered = np.zeros(len(data), dtype=np.bool_)
     for name in names:

@@ -16,7 +16,7 @@ from engine.core.maps import Points, map_panel
 from engine.core.report import Columns, Notice, RowCounts, chart, format_p_value, table
 from engine.core.simulation import monte_carlo_error, simulated_p_value
 from engine.tables.correspondence import Correspondence, supplementary_points
-from engine.tables.counts import Counts
+from engine.tables.counts import BLANK_CELLS, Counts
 from engine.tables.model import ProfileModel
 
 _STATISTICS = ["eigenvalue", "row_index", "column_index"]
@@ -50,6 +50,7 @@ class CorrespondenceReport(FactorReport):
     extra_rows: Counts
     extra_columns: Counts  # transposed
     row_column: str | None
+    first_suffix: str  # what stacking has added to the labels of the first table's rows
     found: Correspondence
     simulation: Simulation | None
 
@@ -102,13 +103,19 @@ class CorrespondenceReport(FactorReport):
 
     def model(self) -> ProfileModel:
         found, rows = self.found, None
+        coordinates = found.standard(found.columns)
         if self.row_column:
-            rows = CategoryCoding(name=self.row_column, levels=self.counts.row_labels)
+            labels, suffix = self.counts.row_labels + self.extra_rows.row_labels, self.first_suffix
+            own = [at for at, label in enumerate(labels) if label.endswith(suffix)]
+            levels = [labels[at].removesuffix(suffix) for at in own]
+            rows = CategoryCoding(name=self.row_column, levels=levels)
+            coordinates = np.vstack([found.rows.coordinates, self._extra[0].coordinates])[own]
         return ProfileModel(
             columns=self.counts.column_labels,
             masses=found.columns.masses,
-            coordinates=found.rows.coordinates if rows else found.standard(found.columns),
+            coordinates=coordinates,
             rows=rows,
+            blanks_are_zeros=BLANK_CELLS in self.counts.notices,
         )
 
     @property

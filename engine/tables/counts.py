@@ -21,6 +21,10 @@ from engine.core.weights import WeightKind, weighted_rows, weights_column
 
 _LEAST_MASS = 1e-100  # whose square and reciprocal are still in range
 
+BLANK_CELLS = Notice(
+    code="blank_cells", detail="The table has no zeros, so its blank cells were read as zeros."
+)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Counts:
@@ -179,8 +183,7 @@ def _of_matrix(matrix: LabelledMatrix, square: bool) -> Counts:
         matrix.refuse(
             inside & (values == 0).any(), "missing_count", "Every cell needs a count", remedy
         )
-        detail = "The table has no zeros, so its blank cells were read as zeros."
-        notices += [Notice(code="blank_cells", detail=detail)] * bool(inside.any())
+        notices += [BLANK_CELLS] * bool(inside.any())
         values = np.nan_to_num(values)
     if values.max() > 1e290:
         raise InputError("out_of_range", "The counts are too large to add up; rescale them.")

@@ -24,11 +24,15 @@ class ProfileModel(FittedModel):
     masses: np.ndarray
     coordinates: np.ndarray  # the columns' standard ones, or with `rows` the rows' principal ones
     rows: CategoryCoding | None
+    blanks_are_zeros: bool = False
 
     def needs(self) -> dict[str, list[ColumnType]]:
         if self.rows:
             return {self.rows.name: ["category", "number", "date"]}
         return {name: ["number"] for name in self.columns}
+
+    def required(self) -> list[str]:
+        return [] if self.blanks_are_zeros else super().required()
 
     def check(self, data: Dataset) -> None:
         require_dimensions(self.coordinates)
@@ -42,5 +46,5 @@ class ProfileModel(FittedModel):
     def predict(self, data: Dataset) -> Columns:
         if self.rows:
             return by_dimension(self.coordinates[self.rows.codes(data)])
-        counts = data.numbers(self.columns)
+        counts = np.nan_to_num(data.numbers(self.columns))
         return by_dimension(supplementary_points(counts, self.masses, self.coordinates).coordinates)

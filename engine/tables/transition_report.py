@@ -45,9 +45,9 @@ class TransitionReport(FactorReport):
     def headline(self) -> str:
         summary = self.summary()
         flows = f"Net flows make up {summary.skew_share:.1%} of the inertia"
-        if summary.difference_share is None:
+        if (differences := summary.difference_share) is None:
             return f"{flows}."
-        return f"{flows}, and the tables' differences {summary.difference_share:.1%}."
+        return f"{flows}; split the other way, the tables' differences make up {differences:.1%}."
 
     def warnings(self) -> list[Notice]:
         return self.counts.notices

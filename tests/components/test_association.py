@@ -96,3 +96,9 @@ def test_text_may_come_first_in_a_correlation_ratio(api):
 )
 def test_refusals(api, params, code):
     assert api.refusal("association", "example:iris", **params)["code"] == code
+
+
+def test_a_column_with_itself_is_not_the_strongest_pair(api):
+    names = ["Sepal_Width", "Petal_Length", "Petal_Width"]
+    job = api.run("association", "example:iris", first=names, second=names, measure="pearson")
+    assert sorted(job.summary["pair"]) == names[1:]

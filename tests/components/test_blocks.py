@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from scipy.linalg import eigh
 from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 from engine.components import contiguity
 from engine.components.canonical import canonical_components
+from engine.components.graphs import all_apart
 from engine.components.variables import Variables
 from engine.core.runner import INLINE
 from tests.support.data import PEERS
@@ -148,9 +149,40 @@ def test_contiguity_follows_its_definition(api, graph):
     assert_same_axes(dimensions(job.table("scores")), centred @ vectors)
 
 
-def test_a_threshold_that_joins_nothing_fails_with_its_remedy(api):
-    job = api.wait(api.submit("contiguity_analysis", "example:doubs", threshold=1e-3).json())
-    assert job["error"]["code"] == "no_edges"
+@pytest.mark.parametrize("graph", [{"neighbours": 5}, {"neighbours": 40}, {"threshold": 1.0}])
+def test_frequencies_are_joined_as_repeated_rows(api, graph):
+    rng = np.random.default_rng(0)
+    values, counts = rng.normal(size=(30, 3)), rng.integers(1, 5, 30)
+    repeated = api.run("contiguity_analysis", named(np.repeat(values, counts, axis=0)), **graph)
+    data = named(values) | {"w": counts}
+    job = api.run("contiguity_analysis", data, weights="w", weight_kind="frequency", **graph)
+    assert eigenvalues(job) == pytest.approx(eigenvalues(repeated))
+
+
+@pytest.mark.parametrize("width", [1, 2, 6])
+def test_rows_are_apart_below_their_least_distance(width):
+    places = np.random.default_rng(width).normal(size=(200, width))
+    least = pdist(places).min()
+    assert all_apart(places, least * 0.999)
+    assert not all_apart(places, least * 1.001)
+
+
+def test_results_that_the_data_cannot_decide_are_marked(api):
+    values = np.random.default_rng(0).normal(size=(8, 8))
+    names = list(named(values))
+    jobs = {
+        "saturated": api.run("generalized_cca", named(values), blocks=[names[:4], names[4:]]),
+        "equal_neighbours": api.run("contiguity_analysis", named(np.tile(values[:, :2], (12, 1)))),
+    }
+    for code, job in jobs.items():
+        assert [each["code"] for each in job.result["warnings"]] == [code]
+
+
+def test_an_identifier_is_no_default_response(api):
+    job = api.run(
+        "redundancy_analysis", columns_of("iris") | {"id": np.arange(150)}, predictors=["Species"]
+    )
+    assert job.job["params"]["responses"] == IRIS["columns"]
 
 
 def test_sharding_changes_nothing():
@@ -162,7 +194,7 @@ def test_sharding_changes_nothing():
         return canonical_components(variables, blocks, None, 2, "horst", 0, runner).components
 
     def neighbours(runner):
-        graph = partial(contiguity.of_neighbours, values, 5, runner=runner)
+        graph = partial(contiguity.of_neighbours, values, np.ones(300), 5, runner=runner)
         return contiguity.contiguity_components(variables, masses, graph).components
 
     for fit in (horst, neighbours):
@@ -177,6 +209,7 @@ def test_sharding_changes_nothing():
         ("redundancy_analysis", {}, "column_required"),
         ("redundancy_analysis", {"predictors": list(columns_of("doubs"))[:29]}, "too_few_rows"),
         ("contiguity_analysis", {"neighbours": 30}, "too_few_rows"),
+        ("contiguity_analysis", {"threshold": 1e-3}, "no_edges"),
         ("contiguity_analysis", {"edges": "example:farms"}, "unknown_label"),
     ],
 )

@@ -88,3 +88,19 @@ def test_states_give_the_correspondence_analysis_of_time_spent(api):
 )
 def test_refusals(api, data, params, code):
     assert api.refusal("functional_components", data, **params)["code"] == code
+
+
+@pytest.mark.parametrize(
+    ("names", "times"),
+    [
+        (["day -7", "day 0", "day 14"], [-7, 0, 14]),
+        (["day-1", "day-2", "day-9"], [1, 2, 9]),
+        (["1 year", "2 years", "5 years"], [1, 2, 5]),
+        (["2 weeks", "6 months", "1 year"], [1, 2, 3]),
+        (["1970-01-02", "1970-01-09", "1970-02-01"], [1, 8, 31]),
+        (["2018-19", "2019-20", "2020-21"], [1, 2, 3]),
+    ],
+)
+def test_times_are_read_from_names_that_share_a_unit(api, names, times):
+    job = api.run("functional_components", dict(zip(names, np.eye(3) / 2, strict=True)))
+    assert job.job["params"]["times"] == times

@@ -226,3 +226,13 @@ def test_a_batch_analyses_each_group(api):
     values = np.array(list(columns_of("iris").values())[:4]).T.reshape(3, 50, 4)
     expected = [np.linalg.eigvalsh(np.corrcoef(each.T))[-1] for each in values]
     assert column(job, "results", "first_eigenvalue") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("missing", ["passive", "category"])
+def test_an_answer_in_a_constant_column_places_no_row(api, missing):
+    data = {"a": [*"uuvvw", None], "b": [*"xyxyy", None], "flat": ["same"] * 6}
+    job = api.run("mca", data, columns=list(data), missing=missing)
+    assert (job.summary["rows_used"], job.summary["rows_dropped"]) == (5, 1)
+    predicted = dimensions(job.predict(data))
+    assert predicted[:5] == pytest.approx(dimensions(job.table("scores")))
+    assert np.isnan(predicted[5]).all()

@@ -204,3 +204,17 @@ def test_net_flow_runs_anticlockwise(api):
 )
 def test_refusals(api, method, data, params, code):
     assert api.refusal(method, data, **params)["code"] == code
+
+
+def test_a_pivot_table_with_blanks_predicts_its_own_rows(api):
+    data = {"name": [*"abc"], "x": [5, None, 2], "y": [1, 7, None], "z": [3, 3, 9]}
+    job = api.run("correspondence_analysis", data)
+    assert dimensions(job.predict(data)) == pytest.approx(dimensions(job.table("scores")))
+
+
+def test_a_new_record_lies_at_its_row_of_the_first_table(api):
+    layout = {"row_column": "A", "column_column": "B", "supplementary_rows": [5]}
+    other = api.upload({name: columns_of("wg93")[name][:200] for name in "AB"})
+    job = api.run("correspondence_analysis", "example:wg93", stack=[other], **layout)
+    expected = [dimensions(job.table(name))[0] for name in ("scores", "supplementary")]
+    assert dimensions(job.predict({"A": [1, 5]})) == pytest.approx(np.array(expected))

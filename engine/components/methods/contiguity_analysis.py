@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from engine.clustering.inputs import moments
 from engine.components.declarations import NumbersMethod
-from engine.components.graphs import Edges, read_edges, search_seconds
+from engine.components.graphs import Edges, all_apart, nothing_joined, read_edges, search_seconds
 from engine.components.inputs import Sample, refuse_identifier
 from engine.components.report import ComponentReport, ComponentSummary
 from engine.core.arrays import IntVector, Matrix, Vector
@@ -23,6 +23,7 @@ from engine.core.report import Columns, Notice
 from engine.core.runner import Runner
 
 _NEIGHBOURS = 10
+_ROUND_OFF = 1e-12  # of a ratio of variances
 
 
 class Inputs(NamedTuple):
@@ -30,7 +31,7 @@ class Inputs(NamedTuple):
     edges: Edges | None = None
     groups: IntVector | None = None
     places: Matrix | None = None
-    unit: float = 1  # of the places
+    distance: float = 0  # the threshold, in the places' units
 
 
 class ContiguitySummary(ComponentSummary):
@@ -54,12 +55,20 @@ class ContiguityReport(ComponentReport):
         )
 
     def warnings(self) -> list[Notice]:
-        detail = (
-            "The columns can give the rows any scores, so the result shows only the graph. Use "
-            "fewer columns, or their first principal components."
-        )
-        saturated = len(self.ratios) >= len(self.sample.weights) - 1
-        return [*super().warnings(), *[Notice(code="saturated", detail=detail)] * saturated]
+        notices = list(super().warnings())
+        if len(self.ratios) >= len(self.sample.weights) - 1:
+            detail = (
+                "The columns can give the rows any scores, so the result shows only the graph. Use "
+                "fewer columns, or their first principal components."
+            )
+            notices.append(Notice(code="saturated", detail=detail))
+        elif (flat := int((self.ratios < _ROUND_OFF).sum())) > 1:
+            detail = (
+                f"Joined rows are equal on the first {flat} dimensions, whose directions are "
+                "therefore arbitrary. Join more rows, as by raising 'neighbours' or 'threshold'."
+            )
+            notices.append(Notice(code="equal_neighbours", detail=detail))
+        return notices
 
     def eigenvalue_details(self) -> Columns:
         return {"contiguity": self.ratios}
@@ -133,21 +142,27 @@ class ContiguityAnalysis(NumbersMethod):
                 detail = f"'{self.group}' puts all rows in one group; choose a column that varies."
                 raise InputError("constant_column", detail, parameter="group", column=self.group)
             return Inputs(sample, groups=groups)
-        if (self.neighbours or 0) >= len(sample.weights):
-            detail = f"There are only {len(sample.weights)} rows; lower 'neighbours'."
+        copies = self._copies(sample)
+        if (self.neighbours or 0) >= copies.sum():
+            detail = f"There are only {copies.sum():.0f} rows; lower 'neighbours'."
             raise InputError("too_few_rows", detail, parameter="neighbours")
         places = sample.data.numbers(self.coordinates or sample.numbers)
         centres, deviations = moments(places, sample.weights)
-        if not self.coordinates:
-            return Inputs(sample, places=(places - centres) / deviations)
-        # A power of 2 rounds nothing, so points on a grid stay exactly at the threshold.
-        unit = 2.0 ** np.frexp(deviations.max())[1]
-        return Inputs(sample, places=places / unit, unit=unit)
+        distance = self.threshold or 0
+        if self.coordinates:
+            # A power of 2 rounds nothing, so points on a grid stay exactly at the threshold.
+            unit = 2.0 ** np.frexp(deviations.max())[1]
+            places, distance = places / unit, distance / unit
+        else:
+            places = (places - centres) / deviations
+        if self.threshold and copies.max() == 1 and all_apart(places, distance):
+            raise nothing_joined()
+        return Inputs(sample, places=places, distance=distance)
 
     def run(self, inputs: Inputs, seed: int, runner: Runner) -> ContiguityReport:
         from engine.components import contiguity
 
-        sample, edges, groups, places, unit = inputs
+        sample, edges, groups, places, distance = inputs
         graph: contiguity.Graph
         if edges:
             graph = partial(contiguity.of_edges, edges)
@@ -155,15 +170,15 @@ class ContiguityAnalysis(NumbersMethod):
             graph = partial(contiguity.of_groups, groups)
         else:
             assert places is not None
-            if self.threshold:
-                graph = partial(
-                    contiguity.of_threshold, places, self.threshold / unit, runner=runner
-                )
+            copies, count = self._copies(sample), self.neighbours
+            if count:
+                graph = partial(contiguity.of_neighbours, places, copies, count, runner=runner)
             else:
-                graph = partial(
-                    contiguity.of_neighbours, places, self.neighbours or 1, runner=runner
-                )
+                graph = partial(contiguity.of_threshold, places, copies, distance, runner=runner)
         found = contiguity.contiguity_components(
             sample.variables, sample.masses, graph, self.dimensions
         )
         return ContiguityReport(sample=sample, fit=found.components, ratios=found.ratios)
+
+    def _copies(self, sample: Sample) -> Vector:
+        return sample.weights if self.weight_kind == "frequency" else np.ones(len(sample.weights))

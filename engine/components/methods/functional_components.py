@@ -1,7 +1,8 @@
 """Components of curves and of sequences of states."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import ClassVar, Literal, NamedTuple, Self
 
@@ -20,7 +21,8 @@ from engine.core.method import About, Cost, Example
 from engine.core.profile import ColumnProfile, Profile
 from engine.core.runner import Runner
 
-_NUMBER = re.compile(r"(?:^-)?\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?")  # a dash after a word is no minus
+_DATE = re.compile(r"\d{4}-\d\d(?:-\d\d)?")
 
 
 class Inputs(NamedTuple):
@@ -47,7 +49,8 @@ class FunctionalComponents(ColumnsMethod):
 
     columns: list[str] = many_columns("A column for each time.", "number", "category")
     times: list[float] | None = None
-    """Of the `columns`. By default the numbers in their names, or else 1, 2, 3 and so on."""
+    """Of the `columns`. By default the numbers or dates in their names, if those differ in
+    nothing else; or else 1, 2, 3 and so on."""
     subject: str | None = one_column("Whose observation a row is.", default="none")
     time: str | None = one_column("When it was made.", "number", "date", default="none")
     value: str | None = one_column("What was observed.", "number", "category", default="none")
@@ -143,8 +146,7 @@ class FunctionalComponents(ColumnsMethod):
             detail = "Name a column for each of at least 2 times, or 'subject', 'time' and 'value'."
             raise InputError("too_few_columns", detail, parameter="columns")
         if self.times is None:
-            found = [_NUMBER.findall(name) for name in self.columns]
-            times = [float(each[0]) for each in found if len(each) == 1]
+            times = _times_in(self.columns)
             in_names = len(set(times)) == len(self.columns)
             return times if in_names else [1.0 + at for at in range(len(self.columns))]
         if not len(self.times) == len(set(self.times)) == len(self.columns):
@@ -172,3 +174,17 @@ class FunctionalComponents(ColumnsMethod):
             grid = np.unique(np.linspace(grid[0], grid[-1], self.points))
         titles = [f"{self.time}={time!r}".removesuffix(".0") for time in grid.tolist()]
         return Timeline(names=titles, times=grid.tolist(), records=records, states=states)
+
+
+def _times_in(names: Sequence[str]) -> list[float]:
+    """None are taken from names such as "2 weeks" and "1 year", which may differ in their unit."""
+
+    def parts(pattern: re.Pattern[str]) -> list[str]:
+        frames = {pattern.sub("#", name).casefold().removesuffix("s") for name in names}
+        found = [pattern.findall(name) for name in names]
+        return [each[0] for each in found if len(each) == 1 == len(frames)]
+
+    with suppress(ValueError):  # such as the season 2019-20
+        if dates := parts(_DATE):
+            return np.array(dates, dtype="datetime64[D]").astype(np.float64).tolist()
+    return list(map(float, parts(_NUMBER)))

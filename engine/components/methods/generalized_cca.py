@@ -19,7 +19,7 @@ from engine.core.dimensions import by_dimension
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
-from engine.core.report import Columns, table
+from engine.core.report import Columns, Notice, table
 from engine.core.runner import Runner
 
 if TYPE_CHECKING:
@@ -70,6 +70,17 @@ class CanonicalReport(ComponentReport):
             f"The {len(first)} blocks correlate between {first.min():.2f} and {first.max():.2f} "
             "with their first common dimension."
         )
+
+    def warnings(self) -> list[Notice]:
+        # The total is the sum of the blocks' ranks, and subspaces that large have to meet.
+        rows = len(self.sample.weights)
+        if self.fit.total <= (len(self.blocks) - 1) * (rows - 1):
+            return super().warnings()
+        detail = (
+            f"Blocks with so many terms agree perfectly on any {rows} rows. Use fewer columns, or "
+            "each block's first principal components."
+        )
+        return [*super().warnings(), Notice(code="saturated", detail=detail)]
 
     def column_groups(self) -> dict[str, IntVector]:
         return self.blocks

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
+from engine.clustering.inputs import informative
 from engine.components.declarations import ComponentMethod, refuse_shared, require_columns
 from engine.components.factors import Spectrum
 from engine.components.inputs import Sample, require_variances, varying
@@ -91,7 +92,9 @@ class RedundancyAnalysis(ComponentMethod):
         ),
     )
 
-    responses: list[str] = many_columns("By default every other number column.", "number")
+    responses: list[str] = many_columns(
+        "By default every other number column but constants and identifiers.", "number"
+    )
     predictors: list[str] = many_columns("Numbers or categories.", default="none")
     standardize: bool = True
     """Give every response variance 1, so that units do not matter."""
@@ -99,6 +102,8 @@ class RedundancyAnalysis(ComponentMethod):
     def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
         require_columns(self.predictors, "predictors")
         method = super().resolved(profile, reserved)
+        if not self.responses:
+            method = method.model_copy(update={"responses": informative(method.responses, profile)})
         require_columns(method.responses, "responses")
         refuse_shared(method.responses, method.predictors, "predictors")
         refuse_shared(method.responses, method.categorical, "categorical")

@@ -22,6 +22,7 @@ from engine.tables.correspondence_report import CorrespondenceReport, Simulation
 from engine.tables.counts import Counts, TableMethod, common_columns, laid_out
 
 _RANKS = 10  # of each simulated statistic
+_SUFFIX = " ({})"
 
 
 class Inputs(NamedTuple):
@@ -108,6 +109,7 @@ class CorrespondenceAnalysis(TableMethod):
         return CorrespondenceReport(
             **inputs._asdict(),
             row_column=self.row_column,
+            first_suffix=_SUFFIX.format(1) if self.stack else "",
             found=correspondence(values, self.dimensions),
             simulation=simulation,
         )
@@ -123,7 +125,7 @@ def _stacked(tables: Sequence[Counts]) -> Counts:
     return Counts(
         values=np.vstack([laid_out(table, None, columns).values for table in tables]),
         row_labels=[
-            f"{label} ({number})"
+            label + _SUFFIX.format(number)
             for number, table in enumerate(tables, start=1)
             for label in table.row_labels
         ],
