@@ -59,6 +59,19 @@ class Dataset:
             )
         return replace(data, rows_dropped=self.rows_dropped + len(self) - len(data))
 
+    def observed(self, names: Sequence[str]) -> Self:
+        """Without the rows that miss all of these columns."""
+        if not all(self.table[name].null_count for name in names):
+            return self
+        seen = np.zeros(len(self), dtype=np.bool_)
+        for name in names:
+            seen |= self.table[name].is_valid().to_numpy()
+        if not seen.any():
+            detail = f"No row has a value in {quoted(names)}; choose other columns."
+            raise InputError("too_few_rows", detail, column=names[0])
+        dropped = self.rows_dropped + len(self) - int(seen.sum())
+        return replace(self.take(np.flatnonzero(seen)), rows_dropped=dropped)
+
     def vector(self, name: str) -> Vector:
         """A number column, with NaN where it is missing."""
         values = np.array(self.table[name].to_numpy(), dtype=np.float64)
