@@ -18,6 +18,7 @@ from engine.clustering.methods.gaussian_mixture import GaussianMixture
 from engine.clustering.methods.latent_classes import LatentClasses
 from engine.clustering.mixtures.models import MODELS
 from engine.clustering.mixtures.normal import Normals
+from engine.clustering.mixtures.repeats import find_repeats
 from engine.core.method import analyse
 from engine.modality.methods.mixture_test import MixtureTest
 from tests.support.api import Api
@@ -36,7 +37,9 @@ print(json.dumps([(time.process_time() - start) / 3, max(fit.loglik for fit in f
 def an_iteration() -> Comparison:
     points, _ = normal_sample(np.random.default_rng(100), 20_000, 8, 5, separation=0.5)
     scales = points.std(axis=0)
-    family = Normals.of((points - points.mean(axis=0)) / scales, np.ones(len(points)), scales)
+    family = Normals.of(
+        (points - points.mean(axis=0)) / scales, np.ones(len(points)), scales, find_repeats(points)
+    )
     start = family.fresh("VVV", 5, 0, np.random.default_rng(0))
     seconds, fit = timed(partial(family.fitted, "VVV", start, -1, 40))
     peer = sklearn.mixture.GaussianMixture(5, tol=0, max_iter=40, random_state=0)

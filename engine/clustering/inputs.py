@@ -1,5 +1,6 @@
 """From number columns to the cloud of weighted points that a clustering works on."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -73,6 +74,12 @@ class Cloud:
     @property
     def size(self) -> float:
         return float(self.weights.sum())
+
+    def unit(self, standardized: bool) -> float:
+        """The length of 1 among the points: in the data's units, or deviations (divisor n - 1)."""
+        if not standardized:
+            return max(self.units.scale)
+        return math.sqrt(1 - 1 / self.size) if self.size > 1 else 1.0
 
 
 class NumbersMethod(Method):

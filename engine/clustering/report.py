@@ -1,11 +1,14 @@
 """What every clustering reports, and how its clusters are numbered."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from engine.core.arrays import IntVector, Vector
+from engine.core.arrays import IntVector, Matrix, Vector
+from engine.core.chaining import inherited_name
 from engine.core.report import Columns, Report, table
 
 NOISE = -1
@@ -55,3 +58,8 @@ class ClusteringReport(Report):
             "share": weights[present] / weights.sum(),
             **self.cluster_details(),
         }
+
+
+def centres_columns(centres: Matrix, names: Sequence[str]) -> dict[str, Any]:
+    titles = [inherited_name(name, ("cluster", "row", "label")) for name in names]
+    return {"cluster": np.arange(1, len(centres) + 1), **dict(zip(titles, centres.T, strict=True))}

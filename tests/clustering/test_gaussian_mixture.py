@@ -5,6 +5,7 @@ from scipy.stats import multivariate_normal
 
 from engine.clustering.methods.gaussian_mixture import GaussianMixture
 from engine.clustering.mixtures.models import MODELS
+from engine.clustering.mixtures.repeats import find_repeats
 from engine.core.method import analyse
 from tests.support.data import PEERS, dataset, example
 from tests.support.mixtures import agreement, named, normal_sample
@@ -22,6 +23,16 @@ def fit(points, weights=None, **params):
 
 def assigned(result):
     return result.tables["assignments"]["cluster"].to_numpy()
+
+
+def codes(result):
+    return {notice.code for notice in result.warnings}
+
+
+def two_clusters(rows, columns):
+    points = np.random.default_rng(9).normal(size=(rows, columns))
+    points[::2, 0] += 8
+    return points
 
 
 def parameters(result):
@@ -180,6 +191,43 @@ def test_rounding_is_not_taken_for_clusters(columns):
             assert each["log_likelihood"] < result.summary.log_likelihood + 60
 
 
+@pytest.mark.parametrize(
+    ("points", "clusters"),
+    [
+        (two_clusters(600, 2) / 2, 2),
+        (two_clusters(1000, 3) / 1.5, 2),
+        (two_clusters(2000, 3)[1::2] @ [[2, 2], [0.3, 0], [0, 0.3]], 1),
+    ],
+)
+def test_coarse_rounding_makes_no_stripes_in_any_direction(points, clusters):
+    result = fit(points.round(), clusters=[1, 2, 3, 4, 5, 6], starts=3)
+    assert result.summary.clusters == clusters
+    assert "copied_rows" not in codes(result)
+
+
+def test_a_narrow_fit_to_rounded_rows_is_scored_by_its_probabilities():
+    points = np.random.default_rng(10).normal(0, 0.35, (2000, 1)).round()
+    result, grid = fit(points, models=["EII"], clusters=1), np.arange(-9.0, 10)[:, None]
+    expected = log_densities(points, result).sum() - 2000 * logsumexp(log_densities(grid, result))
+    assert result.summary.log_likelihood == pytest.approx(expected, abs=0.5)
+
+
+@pytest.mark.parametrize("columns", [1, 3, 12])
+def test_rows_that_rounding_made_equal_are_not_copies(columns):
+    rng = np.random.default_rng(12)
+    for deviation in (0.25, 0.3, 0.4, 1, 10):
+        assert find_repeats(rng.normal(0, deviation, (300, columns)).round()).copies == 1
+
+
+def test_copies_of_rows_are_no_further_evidence():
+    points, params = two_clusters(100, 2), {"clusters": [1, 2, 3, 4, 5], "starts": 3}
+    plain, copied = fit(points, **params), fit(points.repeat(5, axis=0), **params)
+    assert copied.summary.bic == pytest.approx(5 * plain.summary.bic)
+    assert codes(copied) - codes(plain) == {"copied_rows"}
+    resampled = fit(points[np.random.default_rng(11).integers(100, size=600)], **params)
+    assert resampled.summary.clusters == 2
+
+
 @pytest.mark.parametrize("shape", [(12, 1), (20, 2), (30, 3)])
 def test_a_few_rows_of_noise_are_not_cut_into_many_clusters(shape):
     samples = np.random.default_rng(8).normal(size=(5, *shape))
@@ -234,7 +282,20 @@ def test_bad_data_is_refused_by_name(api, change, params, code, column):
     assert problem["errors"][0].get("column") == column
 
 
-def test_a_job_with_no_sound_candidate_fails_with_the_cause(api):
-    data = {"x": [0] * 50 + [1] * 30 + [900] * 50 + [901]}
-    job = api.wait(api.submit("gaussian_mixture", data, models=["VII"], clusters=2).json())
-    assert job["error"]["code"] == "degenerate_fit"
+def test_one_cluster_stands_in_when_every_candidate_collapses():
+    result = fit(np.c_[[0] * 50 + [1] * 30 + [900] * 50 + [901]], models=["VII"], clusters=2)
+    assert result.tables["candidates"]["status"].to_pylist() == ["fitted", "degenerate"]
+    assert result.summary.clusters == 1
+    assert "degenerate_fit" in codes(result)
+    assert result.headline.startswith("Every candidate collapsed")
+
+
+def test_noise_gives_way_when_nothing_can_be_fitted_beside_it():
+    summary = fit(NOTES[[0, 150], 1:4], noise=True).summary
+    assert (summary.clusters, summary.noise_proportion) == (1, None)
+
+
+def test_starts_are_those_asked_for():
+    summary = fit(NOTES, models=["EEE"], clusters=2, starts=7).summary
+    assert 0 < summary.starts_reaching_best <= summary.starts == 7
+    assert summary.restarts_reaching_best <= summary.restarts == 21

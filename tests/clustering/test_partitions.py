@@ -120,7 +120,7 @@ def test_fuzzy_centres_and_memberships_determine_each_other():
     result = run("kmeans", points, clusters=3, fuzziness=2)
     centres = np.array(result.tables["centers"].drop(["cluster"]).columns).T
     squares = ((points - centres[:, None]) ** 2).sum(axis=2)
-    shares = np.array([result.tables["assignments"][f"membership{k}"] for k in (1, 2, 3)])
+    shares = np.array([result.tables["assignments"][f"membership_{k}"] for k in (1, 2, 3)])
     assert shares == pytest.approx(1 / squares / (1 / squares).sum(axis=0))
     assert centres == pytest.approx(shares**2 @ points / (shares**2).sum(1)[:, None], abs=1e-5)
     assert result.summary.criterion == pytest.approx((shares**2 * squares).sum())

@@ -171,3 +171,12 @@ def test_a_million_rows_cost_little_unless_the_tree_must_be_exact():
     usual, exact = (WardClustering(leaves=n).resolved(profile).cost(profile) for n in (None, 10**6))
     assert usual.seconds < 60
     assert exact.seconds > 6 * 3600
+
+
+def test_standardised_sums_of_squares_are_those_of_k_means():
+    points = named(np.random.default_rng(0).normal(size=(30, 2)) * [1, 50])
+    ward, kmeans = (
+        run(method, points, clusters=1, standardize=True).summary
+        for method in ("ward_clustering", "kmeans")
+    )
+    assert ward.within_ss == pytest.approx(kmeans.within_ss) == 2 * 29

@@ -105,3 +105,14 @@ def test_replicates_shard_exactly(params):
     report, rounds = run_sharded(lambda runner: method.run(cloud, 0, runner))
     assert rounds >= 2
     assert report.summary() == analyse(method, data).summary
+
+
+def test_copies_of_rows_are_used_once():
+    points = np.random.default_rng(0).normal(size=(60, 2))
+    plain, copied = (
+        analyse(MixtureTest(replicates=19), dataset(named(points.repeat(times, axis=0)))).summary
+        for times in (1, 4)
+    )
+    assert (copied.rows_used, copied.rows_dropped) == (60, 180)
+    assert copied.statistic == pytest.approx(plain.statistic, abs=1e-3)
+    assert copied.p_value == plain.p_value

@@ -1,13 +1,13 @@
 """The stored rule that puts a new row where the criterion gains most."""
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
 
+from engine.clustering.groupings import level_codes
 from engine.clustering.inputs import Units
-from engine.core.arrays import IntMatrix, IntVector, Matrix
+from engine.core.arrays import IntVector, Matrix
 from engine.core.dataset import Dataset
 from engine.core.encoding import CategoryCoding, Encoding
 from engine.core.model import FittedModel
@@ -15,16 +15,6 @@ from engine.core.profile import ColumnType
 from engine.core.runner import checkpoint, spans
 
 _CELLS = 100_000  # scores held at once
-
-
-def level_codes(data: Dataset, codings: Sequence[CategoryCoding]) -> IntMatrix:
-    """Of shape (columns, rows). A missing cell takes the code after the last level."""
-    codes = np.empty((len(codings), len(data)), dtype=np.int64)
-    for line, coding in zip(codes, codings, strict=True):
-        line[:] = len(coding.levels)
-        observed = data.table[coding.name].is_valid().to_numpy()
-        line[observed] = coding.codes(data.complete([coding.name], at_least=0))
-    return codes
 
 
 class CentralModel(FittedModel):

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from engine.clustering.groupings import totals
+from engine.clustering.groupings import patterns, totals
 from engine.core.arrays import IntMatrix, IntVector, Matrix, Vector
 
 Criterion = Literal["condorcet", "chi_square", "scalar_product"]
@@ -139,12 +139,7 @@ def _patterns(
     codes: IntMatrix, levels: IntVector, weights: Vector
 ) -> tuple[IntMatrix, Vector, IntVector]:
     """The distinct rows, with levels numbered across columns; their weights; each row's own."""
-    keys, span = np.zeros(codes.shape[1], dtype=np.int64), 1
-    for column, width in zip(codes, (levels + 1).tolist(), strict=True):
-        if span * width >= 2**63:
-            keys, span = np.unique(keys, return_inverse=True)[1], len(keys)
-        keys, span = keys * width + column, span * width
-    _, first, pattern_of = np.unique(keys, return_index=True, return_inverse=True)
+    first, pattern_of = patterns(codes, (levels + 1).tolist())
     index = np.ascontiguousarray(codes[:, first].T) + (np.cumsum(levels + 1) - levels - 1)
     return index, totals(pattern_of, weights), pattern_of
 

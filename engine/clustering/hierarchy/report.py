@@ -10,9 +10,8 @@ from engine.clustering.hierarchy.dendrogram import dendrogram
 from engine.clustering.hierarchy.tree import Hierarchy
 from engine.clustering.inputs import Cloud
 from engine.clustering.partitions.models import NearestCentre
-from engine.clustering.report import ClusteringReport
+from engine.clustering.report import ClusteringReport, centres_columns
 from engine.core.arrays import IntVector, Matrix
-from engine.core.chaining import inherited_name
 from engine.core.charts import MUTED, Chart, layer
 from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
 
@@ -176,8 +175,7 @@ class WardReport(ClusteringReport):
 
 def centres_table(cloud: Cloud, centres: Matrix, numbers: Sequence[int]) -> Columns:
     values = cloud.units.values(centres[np.argsort(numbers[:-1])])
-    titles = [inherited_name(name, ("cluster", "row", "label")) for name in cloud.units.columns]
-    return {"cluster": np.arange(1, len(centres) + 1), **dict(zip(titles, values.T, strict=True))}
+    return centres_columns(values, cloud.units.columns)
 
 
 def choice_notices(found: Hierarchy) -> list[Notice]:

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, model_validator
 
-from engine.clustering.central.model import level_codes
 from engine.clustering.central.problem import (
     LARGEST_PAIRED,
     LARGEST_PROGRAMME,
@@ -21,7 +20,7 @@ from engine.clustering.central.problem import (
     start_seconds,
 )
 from engine.clustering.central.report import CentralReport, Material
-from engine.clustering.groupings import grouping
+from engine.clustering.groupings import grouping, level_codes
 from engine.clustering.inputs import (
     CloudMethod,
     Clusters,
@@ -131,7 +130,7 @@ class CentralPartition(CloudMethod):
             notices=cloud.notices,
             codings=[],
             cloud=cloud,
-            unit=1.0 if self.standardize else cloud.units.scale[0],
+            unit=cloud.unit(self.standardize),
         )
 
     def run(self, material: Material, seed: int, runner: Runner) -> CentralReport:
@@ -170,12 +169,9 @@ class CentralPartition(CloudMethod):
         coded = column.distinct <= min(column.maximum - column.minimum + 1, _MOST_CODES)
         return self._numeric or (whole and coded)
 
-    def _categories(self, whole: Dataset) -> Material:
+    def _categories(self, data: Dataset) -> Material:
         """Every row with a cell to compare is used."""
-        seen = np.zeros(len(whole), dtype=np.bool_)
-        for name in self.columns:
-            seen |= whole.table[name].is_valid().to_numpy()
-        data = whole if seen.all() else whole.take(np.flatnonzero(seen))
+        data = data.observed(self.columns)
         data, weights = weighted_rows(data, [], self.weights, self.weight_kind, keep_others=True)
         codings = []
         for name in self.columns:
@@ -195,7 +191,7 @@ class CentralPartition(CloudMethod):
         return Material(
             rows=data.rows,
             weights=weights,
-            rows_dropped=whole.rows_dropped + len(whole) - len(data),
+            rows_dropped=data.rows_dropped,
             notices=self._notices(constant, data.profile),
             codings=codings,
             codes=codes,

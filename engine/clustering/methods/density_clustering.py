@@ -97,7 +97,7 @@ class DensityClustering(CloudMethod):
         from engine.clustering.density.dbscan import dbscan
         from engine.clustering.density.modes import mode_clusters
 
-        unit = 1.0 if self.standardize else cloud.units.scale[0]
+        unit = cloud.unit(bool(self.standardize))
         rows, most = (cloud.points, cloud.weights), self.subclusters or _SUBCLUSTERS
         enough = self.min_points or default_min_points(cloud.size, len(self.columns))
         length = self._length and min(self._length / unit, _BOUNDLESS)

@@ -1,4 +1,7 @@
+import math
 from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -13,6 +16,7 @@ from engine.clustering.mixtures.declaration import (
 from engine.clustering.mixtures.effort import normal_seconds
 from engine.clustering.mixtures.models import MODELS, Likelihood, Model, is_diagonal, rows_needed
 from engine.clustering.mixtures.normal_report import NormalReport
+from engine.clustering.mixtures.repeats import find_repeats
 from engine.clustering.mixtures.results import ranked
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
@@ -116,20 +120,33 @@ class GaussianMixture(CloudMethod):
         from engine.clustering.mixtures.normal import Normals
         from engine.clustering.mixtures.search import fit_candidates
 
+        counted = self.weights and self.weight_kind == "frequency"
+        repeats = runner.once(
+            partial(find_repeats, inputs.points, inputs.weights if counted else None)
+        )
         family = Normals.of(
             inputs.points,
             inputs.weights,
             inputs.units.scale,
+            repeats,
+            runner,
             likelihood=self.likelihood,
             noise=self.noise,
             noise_volume=self.noise_volume,
         )
+        search = partial(fit_candidates, starts=self.starts or 1, seed=seed, runner=runner)
+        outcomes = search(family, self._keys)
+        if collapsed := not any(each.fit for each in outcomes):
+            single = [(model, 1) for model in MODELS if model in self.models]
+            outcomes += search(replace(family, log_noise=-math.inf), single)
         return NormalReport(
             rows=inputs.rows,
             weights=inputs.weights,
             rows_dropped=inputs.rows_dropped,
-            notices=inputs.notices,
-            candidates=ranked(fit_candidates(family, self._keys, self.starts or 1, seed, runner)),
+            notices=inputs.notices
+            + repeats.notices("BIC does not count them as further evidence."),
+            candidates=ranked(outcomes),
             cloud=inputs,
             likelihood=self.likelihood,
+            collapsed=collapsed,
         )

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from engine.clustering.inputs import calinski_harabasz, cluster_counts, moments
 from engine.clustering.partitions.choice import Choice, Trial
-from engine.clustering.partitions.declaration import Inputs, PartitionMethod, line_cost, unit_of
+from engine.clustering.partitions.declaration import Inputs, PartitionMethod, line_cost
 from engine.clustering.partitions.effort import Effort, default_starts, kmeans_effort
 from engine.clustering.partitions.models import NearestCentre
 from engine.clustering.partitions.report import CloudReport, PartitionSummary, cloud_fields
@@ -129,7 +129,7 @@ class KMeans(PartitionMethod):
             found = fuzzy_kmeans(points, weights, counts, self.fuzziness, starts, seed, runner)
             labelings = (nearest(points, each.fit.model).labels for each in found)
             withins = [float(within_squares(points, weights, each).sum()) for each in labelings]
-        unit, variances = unit_of(cloud, self.standardize), moments(points, weights)[1] ** 2
+        unit, variances = cloud.unit(self.standardize), moments(points, weights)[1] ** 2
         total = cloud.size * variances.sum()
         trials = [
             Trial(k, each, within * unit * unit, calinski_harabasz(within, total, cloud.size, k))

@@ -112,7 +112,9 @@ class LatentClasses(Method):
         from engine.clustering.mixtures.search import fit_candidates
 
         repeated = self.weight_kind == "frequency"
-        family = Classes.of(inputs.cells, inputs.weights, level_bounds(inputs.items), repeated)
+        family = Classes.of(
+            inputs.cells, inputs.weights, level_bounds(inputs.items), repeated, runner
+        )
         with runner.part(0.2 if self.replicates else 1):
             candidates = ranked(
                 runner.once(

@@ -187,7 +187,9 @@ class OptimalScalingClustering(PartitionMethod):
         if not self.columns:
             detail = "At least one number or category column is needed; name it in 'columns'."
             raise InputError("no_suitable_column", detail, parameter="columns")
-        data, weights = self._observed_rows(data)
+        data, weights = weighted_rows(
+            data.observed(self.columns), [], self.weights, self.weight_kind, keep_others=True
+        )
         learned = {
             name: Variable.learn(data, name, weights, self.levels.get(name))
             for name in self.columns
@@ -230,13 +232,3 @@ class OptimalScalingClustering(PartitionMethod):
             rule=rule,
             scores=scores,
         )
-
-    def _observed_rows(self, data: Dataset) -> tuple[Dataset, Vector]:
-        """The rows that weigh something and have any of the columns."""
-        seen = np.any([data.table[name].is_valid().to_numpy() for name in self.columns], axis=0)
-        if not seen.any():
-            detail = f"No row has a value in {quoted(self.columns)}; choose other columns."
-            raise InputError("too_few_rows", detail, parameter="columns")
-        dropped = data.rows_dropped + len(data) - int(seen.sum())
-        observed = replace(data.take(np.flatnonzero(seen)), rows_dropped=dropped)
-        return weighted_rows(observed, [], self.weights, self.weight_kind, keep_others=True)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from engine.clustering.inputs import Clusters, calinski_harabasz, cluster_counts, moments
 from engine.clustering.partitions.choice import Choice, Trial
-from engine.clustering.partitions.declaration import Inputs, PartitionMethod, unit_of
+from engine.clustering.partitions.declaration import Inputs, PartitionMethod
 from engine.clustering.partitions.effort import Effort, projection_effort
 from engine.clustering.partitions.models import NearestInProjection
 from engine.clustering.partitions.report import (
@@ -144,7 +144,7 @@ class ProjectionClustering(PartitionMethod):
         from engine.clustering.partitions.subspaces import projection_clusters
 
         cloud, counts = inputs
-        points, weights, unit = cloud.points, cloud.weights, unit_of(cloud, self.standardize)
+        points, weights, unit = cloud.points, cloud.weights, cloud.unit(self.standardize)
         found = projection_clusters(
             points,
             weights,

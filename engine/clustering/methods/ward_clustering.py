@@ -84,7 +84,7 @@ class WardClustering(CloudMethod):
         found = ward_hierarchy(
             points, weights, cluster_counts(self.clusters), self.leaves, runner=runner
         )
-        unit = 1.0 if self.standardize else cloud.units.scale[0]
+        unit = cloud.unit(self.standardize)
         centres, labels = found.centres, found.labels[found.leaves.leaf_of]
         within = found.within[found.chosen]
         if self.consolidate:

@@ -1,13 +1,13 @@
 """From category columns to the answers that latent classes are fitted to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from engine.clustering.groupings import grouping
+from engine.clustering.groupings import grouping, level_codes
 from engine.clustering.inputs import column_notices, informative
 from engine.core.arrays import IntMatrix, IntVector, Vector
 from engine.core.dataset import Dataset
@@ -45,17 +45,10 @@ def read_answers(
     data: Dataset, names: Sequence[str], weights: str | None, kind: WeightKind
 ) -> Answers:
     """Only rows that weigh nothing or have no answer at all are left out."""
-    answered = np.zeros(len(data), dtype=np.bool_)
-    for name in names:
-        answered |= data.table[name].is_valid().to_numpy()
-    if not answered.any():
-        detail = f"No row has an answer in {quoted(names)}; name the items in 'columns'."
+    if not names:
+        detail = "At least one item is needed; name it in 'columns'."
         raise InputError("no_suitable_column", detail, parameter="columns")
-    given = len(data)
-    data = data if answered.all() else data.take(np.flatnonzero(answered))
-    weighed, counts = weighted_rows(data, [], weights, kind)
-    if len(weighed) < len(data):
-        data = data.take(np.flatnonzero(np.isin(data.rows, weighed.rows)))
+    data, counts = weighted_rows(data.observed(names), [], weights, kind, keep_others=True)
 
     levels: list[Any] = []
     items, cells = [], np.empty((len(data), len(names)), dtype=np.int64, order="F")
@@ -76,7 +69,7 @@ def read_answers(
         cells=cells,
         weights=counts,
         rows=data.rows,
-        rows_dropped=data.rows_dropped + given - len(data),
+        rows_dropped=data.rows_dropped,
         notices=_notices(names, constant, data.profile, weights),
     )
 
@@ -84,12 +77,8 @@ def read_answers(
 def code_answers(data: Dataset, items: Sequence[CategoryCoding]) -> IntMatrix:
     """New rows as `Answers.cells`. Raises `InputError` for an unseen category."""
     bounds = level_bounds(items)
-    cells = np.zeros((len(data), len(items)), dtype=np.int64, order="F")
-    for position, item in enumerate(items):
-        column = replace(data, table=data.table.select([item.name]))
-        present = np.flatnonzero(data.table[item.name].is_valid().to_numpy())
-        cells[present, position] = item.codes(column.take(present)) + bounds[position]
-    return cells
+    cells = level_codes(data, items).T + bounds[:-1]
+    return np.where(cells < bounds[1:], cells, 0)
 
 
 def _may_be_item(column: ColumnProfile, profile: Profile) -> bool:

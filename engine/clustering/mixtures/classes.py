@@ -1,15 +1,17 @@
 """Latent classes, within which the items are independent."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
+from engine.clustering.groupings import patterns, totals
 from engine.clustering.mixtures.effort import class_seconds
 from engine.clustering.mixtures.family import Family, split
 from engine.clustering.mixtures.layout import Fit, Rules
 from engine.core.arrays import BoolMatrix, IntMatrix, IntVector, Matrix, Vector
+from engine.core.runner import INLINE, Runner
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,11 +25,18 @@ class Classes(Family):
     repeated: bool  # the weights count identical rows
 
     @classmethod
-    def of(cls, cells: IntMatrix, weights: Vector, bounds: IntVector, repeated: bool) -> Self:
-        patterns, totals = _patterns(cells, weights, bounds)
+    def of(
+        cls,
+        cells: IntMatrix,
+        weights: Vector,
+        bounds: IntVector,
+        repeated: bool,
+        runner: Runner = INLINE,
+    ) -> Self:
+        firsts, masses = runner.once(partial(_tally, cells, weights, bounds))
         return cls(
-            cells=patterns,
-            weights=totals,
+            cells=cells[firsts],
+            weights=masses,
             bounds=bounds,
             answered=cells > 0,
             row_weights=weights,
@@ -87,8 +96,8 @@ class Classes(Family):
         for index, ladder in enumerate(ladders):
             cells[classes == index] = ladder.searchsorted(draws[classes == index])
         cells = answered * (cells + 1).clip(self.bounds[:-1], self.bounds[1:] - 1)
-        patterns, totals = _patterns(cells, weights, self.bounds)
-        return replace(self, cells=patterns, weights=totals)
+        firsts, masses = _tally(cells, weights, self.bounds)
+        return replace(self, cells=cells[firsts], weights=masses)
 
     @cached_property
     def _frequencies(self) -> Vector:
@@ -98,13 +107,8 @@ class Classes(Family):
         return counts / self.size
 
 
-def _patterns(cells: IntMatrix, weights: Vector, bounds: IntVector) -> tuple[IntMatrix, Vector]:
-    """The distinct rows, and the total weight of each."""
-    keys, room = np.zeros(len(cells), dtype=np.int64), 1
-    for item, first, levels in zip(cells.T, bounds[:-1], np.diff(bounds).tolist(), strict=True):
-        if room * (levels + 1) >= 2**63:
-            distinct, keys = np.unique(keys, return_inverse=True)
-            room = len(distinct)
-        keys, room = keys * (levels + 1) + np.maximum(item - first + 1, 0), room * (levels + 1)
-    _, firsts, patterns = np.unique(keys, return_index=True, return_inverse=True)
-    return cells[firsts], np.asarray(np.bincount(patterns, weights), dtype=np.float64)
+def _tally(cells: IntMatrix, weights: Vector, bounds: IntVector) -> tuple[IntVector, Vector]:
+    """The first row of each pattern, and the pattern's total weight."""
+    codes = (np.maximum(item - first + 1, 0) for item, first in zip(cells.T, bounds, strict=False))
+    firsts, own = patterns(codes, (np.diff(bounds) + 1).tolist())
+    return firsts, totals(own, weights)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -72,6 +72,10 @@ class Family(ABC):
     def is_sound(self, model: str, fit: Fit) -> bool:
         return True
 
+    def unearned(self, model: str, fit: Fit) -> float:
+        """The part of its log-likelihood that comes of how the cells were recorded."""
+        return 0.0
+
     def importance(self) -> Vector:
         """How much each row deserves a place in a subsample."""
         return self.weights
@@ -90,7 +94,10 @@ class Family(ABC):
         """None if degenerate. `tolerance` is a gain in log-likelihood per row."""
         rules, gain = self.rules(model), tolerance * self.size
         fit = climb(self.tiles, rules, start, tolerance=gain, most=most, target=target)
-        return fit if fit and fit.log_likelihood >= target and self.is_sound(model, fit) else None
+        if not (fit and fit.log_likelihood >= target and self.is_sound(model, fit)):
+            return None
+        earned = fit.log_likelihood - self.unearned(model, fit)
+        return replace(fit, log_likelihood=earned) if earned >= target else None
 
     def random_rows(self, count: int, rng: np.random.Generator) -> NDArray[Any]:
         return self.cells[self._cumulative.searchsorted(rng.random(count) * self._cumulative[-1])]

@@ -15,8 +15,11 @@ from engine.clustering.mixtures.em import climb
 from engine.clustering.mixtures.family import Family, split
 from engine.clustering.mixtures.layout import Fit, Rules, covariances
 from engine.clustering.mixtures.models import Likelihood, is_diagonal, normal_rules
+from engine.clustering.mixtures.repeats import Repeats
+from engine.clustering.mixtures.rounding import rounding_gain
 from engine.clustering.seeding import spread_rows
 from engine.core.arrays import Matrix, Vector
+from engine.core.runner import INLINE, Runner
 from engine.modality.sample import tally
 
 _THIN = 0.01  # of the pooled variance, in any direction
@@ -29,7 +32,8 @@ class Normals(Family):
 
     log_scales: Vector  # of the data's own columns
     steps: Vector  # what each column was rounded to, in the units of `cells`, or 0
-    distinct: float  # rows; their repeats do not make a small component more credible
+    distinct: int  # rows; their repeats do not make a small component more credible
+    independent: float  # the number of observations, where rows are copies of them
     likelihood: Likelihood = "mixture"
 
     @classmethod
@@ -38,6 +42,8 @@ class Normals(Family):
         points: Matrix,
         weights: Vector,
         scales: ArrayLike,
+        repeats: Repeats,
+        runner: Runner = INLINE,
         *,
         likelihood: Likelihood = "mixture",
         noise: bool = False,
@@ -54,8 +60,9 @@ class Normals(Family):
             cells=points,
             weights=weights,
             log_scales=log_scales,
-            steps=np.array([tally(column).step for column in some.T]),
-            distinct=len(np.unique(some, axis=0)) * len(points) / len(some),
+            steps=runner.once(lambda: np.array([tally(column).step for column in some.T])),
+            distinct=repeats.distinct,
+            independent=weights.sum() / repeats.copies if repeats.copies > 1 else math.inf,
             likelihood=likelihood,
             log_noise=float(log_noise),
         )
@@ -80,9 +87,11 @@ class Normals(Family):
         return clusters * self.columns + spread + shares + self.noisy
 
     def penalty(self, model: str, clusters: int) -> float:
+        # Copies multiply the log-likelihood without adding evidence.
+        size = min(self.size, self.independent)
         # Unless the labels are paid for, every further cluster would improve a fixed partition.
-        labels = self.size * math.log(clusters + self.noisy)
-        return super().penalty(model, clusters) + 2 * labels * (not self.rules(model).with_shares)
+        labels = self.size * math.log(clusters + self.noisy) * (not self.rules(model).with_shares)
+        return self.size / size * self.parameters(model, clusters) * math.log(size) + 2 * labels
 
     def log_likelihood(self, fit: Fit) -> float:
         return fit.log_likelihood - self.size * float(self.log_scales.sum())
@@ -96,7 +105,9 @@ class Normals(Family):
         )
 
     def is_comparable(self, model: str, clusters: int) -> bool:
-        return self.size >= models.rows_to_compare(model, clusters, self.columns)
+        return min(self.size, self.independent) >= models.rows_to_compare(
+            model, clusters, self.columns
+        )
 
     def seconds(self, model: str, clusters: int) -> float:
         return normal_seconds(model, clusters, len(self.cells), self.columns)
@@ -155,6 +166,11 @@ class Normals(Family):
         else:
             adapted[:, 1 + columns :: columns + 1] = moments[:, 1 + columns :]
         return adapted
+
+    def unearned(self, model: str, fit: Fit) -> float:
+        if not self.steps.any():
+            return 0.0
+        return rounding_gain(self.cells, self.steps, self.tiles, self.rules(model), fit.components)
 
     def is_sound(self, model: str, fit: Fit) -> bool:
         """No component is narrower than the rounding, or made of a few rows that chance aligned."""

@@ -17,7 +17,7 @@ from engine.clustering.mixtures.report import (
     MixtureSummary,
     memberships,
 )
-from engine.clustering.mixtures.results import Outcome
+from engine.clustering.mixtures.results import Outcome, collapse_advice
 from engine.core.arrays import Matrix
 from engine.core.charts import Chart, thinned
 from engine.core.dataset import Dataset
@@ -55,6 +55,7 @@ class NormalModel(MixtureModel):
 class NormalReport(MixtureReport):
     cloud: Cloud
     likelihood: Likelihood
+    collapsed: bool  # every candidate that was asked for did, so that one cluster stands in
 
     def summary(self) -> NormalSummary:
         noisy = math.isfinite(self.fit.components.offsets[-1])
@@ -69,11 +70,15 @@ class NormalReport(MixtureReport):
         best, noise = self.best, int((self.memberships()["cluster"] == 0).sum())
         kind = describe(best.model, best.clusters, len(self.cloud.units.columns))
         lead = "The best fit has" if len(self.candidates) > 1 else "Fitted"
+        lead = "Every candidate collapsed, which leaves" if self.collapsed else lead
         rest = f", with {counted(noise, 'row')} left as noise" if noise else ""
         return f"{lead} {kind} ({best.model}, BIC {best.bic:,.1f}){rest}."
 
     def warnings(self) -> list[Notice]:
-        return super().warnings() + (heap_notices(self.cloud) if self.best.clusters > 1 else [])
+        notices = super().warnings()
+        if self.collapsed:
+            notices.append(Notice(code="degenerate_fit", detail=collapse_advice("clusters")))
+        return notices + (heap_notices(self.cloud) if self.best.clusters > 1 else [])
 
     def model(self) -> NormalModel:
         return NormalModel(**self.stored(), units=self.cloud.units)

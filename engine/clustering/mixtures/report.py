@@ -24,15 +24,18 @@ class MixtureSummary(RowCounts):
     log_likelihood: float
     parameters: int
     bic: float
-    """-2 log L + parameters log n. Lower is better."""
+    """-2 log L + parameters log n. Lower is better. Copied rows (warning `copied_rows`) and a
+    `fixed_partition` are charged more."""
     entropy: float | None
     """One less the posteriors' entropy over its largest value: 1 if every row's cluster is
     certain, 0 if the rows tell nothing of it. Null for one cluster."""
     proportions: list[float]
     """Each cluster's estimated share of the population."""
     starts: int
-    """Runs of EM for the chosen candidate: its fresh starts, and its restarts from other fits."""
     starts_reaching_best: int
+    restarts: int
+    """Further runs for the chosen candidate, from the best fits so far."""
+    restarts_reaching_best: int
     converged: bool
 
 
@@ -83,9 +86,10 @@ class MixtureReport(ClusteringReport):
         findings = {
             "not_converged": best.status == "not_converged"
             and "EM was still gaining when it stopped, as it does when clusters overlap heavily.",
-            "best_found_once": best.reached == 1 < best.starts
+            "best_reached_once": best.fresh.reached + best.restarted.reached == 1
+            and best.restarted.made
             and "Only one start reached the best fit, so there may be a better; raise 'starts'.",
-            "most_clusters_chosen": len(counts) > 1
+            "largest_number_chosen": len(counts) > 1
             and best.clusters == max(counts)
             and "The most clusters tried fit best; add larger numbers to 'clusters'.",
             "tiny_cluster": best.clusters > 1
@@ -112,8 +116,7 @@ class MixtureReport(ClusteringReport):
             "bic": best.bic,
             "entropy": entropy,
             "proportions": self.fit.moments[self.order, 0].tolist(),
-            "starts": best.starts,
-            "starts_reaching_best": best.reached,
+            **best.runs(),
             "converged": best.status == "fitted",
         }
 
@@ -132,11 +135,11 @@ class MixtureReport(ClusteringReport):
         """Every candidate by rising BIC. `status` is `fitted`, `not_converged`, `degenerate` (a
         component collapsed from every start) or `too_few_rows`; the last two are never chosen."""
         names = self.candidate_names(self.candidates)
-        fields = ("clusters", "log_likelihood", "parameters", "bic", "status", "starts")
+        fields = ("clusters", "log_likelihood", "parameters", "bic", "status")
         return {
             **({"model": names} if names else {}),
             **{name: [getattr(each, name) for each in self.candidates] for name in fields},
-            "starts_reaching_best": [each.reached for each in self.candidates],
+            **{name: [each.runs()[name] for each in self.candidates] for name in self.best.runs()},
         }
 
     @chart("bic")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -17,6 +17,12 @@ Status = Literal["fitted", "not_converged", "degenerate", "too_few_rows"]
 _TIED = 1e-3  # ratios that differ by less do so only because EM stopped
 
 
+@dataclass(frozen=True)
+class Runs:
+    made: int = 0
+    reached: int = 0  # the best fit
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Outcome:
     """What the search found for one model and number of clusters."""
@@ -28,8 +34,16 @@ class Outcome:
     fit: Fit | None = None
     log_likelihood: float = math.nan  # in the data's own units
     bic: float = math.nan
-    starts: int = 0  # fresh, or from other fits
-    reached: int = 0
+    fresh: Runs = field(default_factory=Runs)
+    restarted: Runs = field(default_factory=Runs)  # from other fits
+
+    def runs(self) -> dict[str, int]:
+        return {
+            "starts": self.fresh.made,
+            "starts_reaching_best": self.fresh.reached,
+            "restarts": self.restarted.made,
+            "restarts_reaching_best": self.restarted.reached,
+        }
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,13 +63,15 @@ class RatioTest:
         return monte_carlo_error(self.p_value, max(len(self.simulated), 1))
 
 
+def collapse_advice(parameter: str) -> str:
+    return (
+        "From every start a component collapsed onto a few rows or onto repeated values. Lower "
+        f"'{parameter}', choose a simpler model, or leave out columns that have few values."
+    )
+
+
 def ranked(outcomes: Sequence[Outcome], parameter: str = "clusters") -> list[Outcome]:
     """By rising BIC, with those that could not be fitted last. At least one must have been."""
     if not any(outcome.fit for outcome in outcomes):
-        raise InputError(
-            "degenerate_fit",
-            "From every start a component collapsed onto a few rows or onto repeated values. Lower "
-            f"'{parameter}', choose a simpler model, or leave out columns that have few values.",
-            parameter=parameter,
-        )
+        raise InputError("degenerate_fit", collapse_advice(parameter), parameter=parameter)
     return sorted(outcomes, key=lambda outcome: outcome.bic if outcome.fit else math.inf)

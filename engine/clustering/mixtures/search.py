@@ -16,7 +16,7 @@ import numpy as np
 from engine.clustering.mixtures import effort
 from engine.clustering.mixtures.family import Family
 from engine.clustering.mixtures.layout import Fit
-from engine.clustering.mixtures.results import Outcome, Status
+from engine.clustering.mixtures.results import Outcome, Runs, Status
 from engine.core.arrays import Matrix
 from engine.core.runner import INLINE, Runner
 from engine.core.simulation import stream
@@ -33,8 +33,8 @@ _SAME = 5  # rough fits within so many such gains count as one maximum
 @dataclass(frozen=True, eq=False)
 class _Record:
     fits: list[Fit] = field(default_factory=list)  # best first; a rough one may yet collapse
-    starts: int = 0
-    reached: int = 0
+    fresh: Runs = field(default_factory=Runs)
+    restarted: Runs = field(default_factory=Runs)
 
 
 def fit_candidates(
@@ -150,14 +150,15 @@ def _round(
 
 
 def _updated(old: _Record, new: BestStart[Fit], same: float) -> _Record:
-    if new.fit is None:
-        return replace(old, starts=old.starts + new.starts)
-    gain = new.fit.log_likelihood - (old.fits[0].log_likelihood if old.fits else -math.inf)
-    return _Record(
-        fits=[new.fit, *old.fits] if gain > 0 else old.fits,
-        starts=old.starts + new.starts,
-        reached=old.reached * (gain <= same) + new.reached,
+    highest = old.fits[0].log_likelihood if old.fits else -math.inf
+    gain = new.fit.log_likelihood - highest if new.fit else 0
+    fits = [new.fit, *old.fits] if new.fit and gain > 0 else old.fits
+    if not old.fresh.made:
+        return _Record(fits, Runs(new.starts, new.reached))
+    fresh, restarted = (
+        Runs(runs.made, runs.reached * (gain <= same)) for runs in (old.fresh, old.restarted)
     )
+    return _Record(fits, fresh, Runs(restarted.made + new.starts, restarted.reached + new.reached))
 
 
 def _restart(
@@ -210,7 +211,11 @@ def _outcome(family: Family, key: Key, record: _Record | None, converged: bool) 
     if record is None:
         return named(status="too_few_rows")
     if not record.fits:
-        return named(status="degenerate", starts=record.starts)
+        return named(
+            status="degenerate",
+            fresh=Runs(record.fresh.made),
+            restarted=Runs(record.restarted.made),
+        )
     fit = record.fits[0]
     status: Status = "fitted" if converged or fit.converged else "not_converged"
     return named(
@@ -218,6 +223,6 @@ def _outcome(family: Family, key: Key, record: _Record | None, converged: bool) 
         fit=fit,
         log_likelihood=family.log_likelihood(fit),
         bic=family.penalty(*key) - 2 * family.log_likelihood(fit),
-        starts=record.starts,
-        reached=record.reached,
+        fresh=record.fresh,
+        restarted=record.restarted,
     )

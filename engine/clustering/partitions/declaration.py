@@ -1,6 +1,5 @@
 """What the declarations of the partitioning methods share."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Collection
 from typing import NamedTuple, Self
@@ -70,8 +69,3 @@ def line_cost(rows: int, classes: int, parameter: str) -> Cost:
         memory=rows * (200.0 + 4 * classes),
         remedy=f"Lower '{parameter}'.",
     )
-
-
-def unit_of(cloud: Cloud, standardize: bool) -> float:
-    """The length of 1 among the points: in the data's units, or in deviations (divisor n - 1)."""
-    return math.sqrt(max(1 - 1 / cloud.size, 0)) if standardize else max(cloud.units.scale)

@@ -95,7 +95,7 @@ class NearestCentre(CloudClassifier):
 
         shares = memberships(squared_distances(points, self.centres), self.fuzziness)
         by_number = enumerate(np.argsort(self.numbers[:-1]), start=1)
-        each = {f"membership{number}": shares[label] for number, label in by_number}
+        each = {f"membership_{number}": shares[label] for number, label in by_number}
         return {"membership": shares.max(axis=0), **each}
 
 

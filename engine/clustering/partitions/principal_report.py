@@ -7,7 +7,7 @@ import numpy as np
 from engine.clustering.charts import cloud_chart, plane_chart
 from engine.clustering.inputs import Cloud, Units
 from engine.clustering.partitions.models import NearestCentre, Scores
-from engine.clustering.partitions.report import centres_columns
+from engine.clustering.report import centres_columns
 from engine.core.arrays import Matrix, Vector
 from engine.core.charts import ACCENT, Chart, figure, layer, panel, quantity
 from engine.core.report import Columns, Notice, Report, Summary, chart, counted, table

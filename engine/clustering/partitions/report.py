@@ -1,6 +1,5 @@
 """What every partition reports."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -10,9 +9,8 @@ from engine.clustering.charts import cloud_chart, criterion_chart, plane_chart
 from engine.clustering.inputs import Cloud
 from engine.clustering.partitions.choice import Choice
 from engine.clustering.partitions.models import Classifier, CloudClassifier, Scores
-from engine.clustering.report import ClusteringReport
+from engine.clustering.report import ClusteringReport, centres_columns
 from engine.core.arrays import Matrix
-from engine.core.chaining import inherited_name
 from engine.core.charts import Chart
 from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
 
@@ -139,11 +137,6 @@ def cloud_fields(cloud: Cloud, rule: CloudClassifier, labels: Any = None) -> dic
     rule, scores = rule.numbered(cloud.points, cloud.weights, labels)
     shared = {name: getattr(cloud, name) for name in ("rows", "weights", "rows_dropped", "notices")}
     return {"cloud": cloud, "rule": rule, "scores": scores, **shared}
-
-
-def centres_columns(centres: Matrix, names: Sequence[str]) -> dict[str, Any]:
-    titles = [inherited_name(name, ("cluster", "row", "label")) for name in names]
-    return {"cluster": np.arange(1, len(centres) + 1), **dict(zip(titles, centres.T, strict=True))}
 
 
 def scores_columns(report: PartitionReport[Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
+from engine.clustering.groupings import level_codes
 from engine.clustering.inputs import moments
 from engine.clustering.partitions.models import FURTHEST, Classifier, Scores
 from engine.core.arrays import BoolVector, IntVector, Matrix, Vector
@@ -99,9 +100,8 @@ class Variable(BaseModel, frozen=True):
         if isinstance(self.coding, NumberCoding):
             values = (data.vector(name) - self.coding.centre) / self.coding.scale
             return values.clip(-FURTHEST, FURTHEST)
-        cells = np.full(len(data), np.nan)
-        cells[data.table[name].is_valid().to_numpy()] = self.coding.codes(data.complete([name], 0))
-        return cells
+        (codes,) = level_codes(data, [self.coding])
+        return np.where(codes < len(self.coding.levels), codes, np.nan)
 
 
 def layout_of(variables: Sequence[Variable]) -> Layout:

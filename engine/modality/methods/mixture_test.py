@@ -1,11 +1,12 @@
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from engine.clustering.inputs import Cloud, informative
+from engine.clustering.inputs import Cloud, NumbersMethod
 from engine.clustering.methods.gaussian_mixture import GaussianMixture
 from engine.clustering.mixtures import effort
 from engine.clustering.mixtures.declaration import (
@@ -15,11 +16,11 @@ from engine.clustering.mixtures.declaration import (
     Workload,
 )
 from engine.clustering.mixtures.models import Model
+from engine.clustering.mixtures.repeats import Repeats, find_repeats
 from engine.clustering.mixtures.results import RatioTest, ranked
-from engine.core.columns import many_columns
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
-from engine.core.method import About, Cost, Example, Method
+from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
 from engine.core.runner import Runner
 from engine.modality.mixture_report import MixtureTestReport, Null
@@ -27,7 +28,7 @@ from engine.modality.mixture_report import MixtureTestReport, Null
 _REPLICATES = {"bootstrap": 999, "gaussian_process": 99_999}
 
 
-class MixtureTest(Method):
+class MixtureTest(NumbersMethod):
     """Compares the likelihoods of normal mixtures with fewer and with more components. The ratio
     does not follow a chi-square law, so its null distribution is simulated."""
 
@@ -43,9 +44,6 @@ class MixtureTest(Method):
         example=Example("faithful", {"replicates": 39}),
     )
 
-    columns: list[str] = many_columns(
-        "By default every number column but constants and identifiers.", "number"
-    )
     null_clusters: int = Field(default=1, ge=1, lt=MOST_COMPONENTS)
     """The number of components under the null hypothesis."""
     clusters: int | None = Field(default=None, ge=2, le=MOST_COMPONENTS)
@@ -93,7 +91,6 @@ class MixtureTest(Method):
 
     def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
         columns = super().resolved(profile, reserved).columns
-        columns = columns if self.columns else informative(columns, profile)
         if self.null == "gaussian_process" and len(columns) > 1:
             detail = (
                 "'gaussian_process' takes one column; name it in 'columns', or use 'bootstrap'."
@@ -134,15 +131,25 @@ class MixtureTest(Method):
         return larger.check(data)
 
     def run(self, inputs: Cloud, seed: int, runner: Runner) -> MixtureTestReport:
+        repeats = runner.once(partial(find_repeats, inputs.points))
+        if (kept := repeats.originals) is not None:
+            inputs = replace(
+                inputs,
+                points=inputs.points[kept],
+                weights=inputs.weights[kept],
+                rows=inputs.rows[kept],
+                rows_dropped=inputs.rows_dropped + len(inputs.rows) - len(kept),
+                notices=inputs.notices + repeats.notices("The test uses each once."),
+            )
         return MixtureTestReport(
             cloud=inputs,
             covariances=self._model,
             null_clusters=self.null_clusters,
             clusters=self._clusters,
-            test=self._test(inputs, seed, runner),
+            test=self._test(inputs, Repeats(repeats.distinct), seed, runner),
         )
 
-    def _test(self, cloud: Cloud, seed: int, runner: Runner) -> RatioTest:
+    def _test(self, cloud: Cloud, repeats: Repeats, seed: int, runner: Runner) -> RatioTest:
         from engine.clustering.mixtures import garel
         from engine.clustering.mixtures.bootstrap import bootstrap_test
         from engine.clustering.mixtures.normal import Normals
@@ -152,7 +159,7 @@ class MixtureTest(Method):
             with np.errstate(over="ignore"):
                 standard = (cloud.units.values(cloud.points)[:, 0] - self.mean) / self.deviation
             return garel.known_null_test(standard, self._replicates, seed, runner)
-        family = Normals.of(cloud.points, cloud.weights, cloud.units.scale)
+        family = Normals.of(cloud.points, cloud.weights, cloud.units.scale, repeats, runner)
         if self.null == "gaussian_process":
             return garel.limit_test(
                 family, self._model, self.starts, self._replicates, seed, runner
