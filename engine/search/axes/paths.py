@@ -86,7 +86,7 @@ def _path(weights: IntMatrix, order: IntVector, starts: int) -> Path:
         order=order if order[0] < order[-1] else order[::-1],
         score=int(weights[order[:-1], order[1:]].sum()) / 10**DECIMALS,
         starts=starts,
-        starts_at_best=starts,
+        starts_reaching_best=starts,
     )
 
 
@@ -96,7 +96,9 @@ def _best_of(paths: Sequence[Path]) -> Path:
         order=best.order,
         score=best.score,
         starts=sum(path.starts for path in paths),
-        starts_at_best=sum(path.starts_at_best for path in paths if path.score == best.score),
+        starts_reaching_best=sum(
+            path.starts_reaching_best for path in paths if path.score == best.score
+        ),
     )
 
 

@@ -122,7 +122,7 @@ class AxisOrderReport(Report):
             "separation": np.array([each.separation for each in structures]),
             "score": np.array([path.score for path in paths]),
             "starts": np.array([path.starts for path in paths], int),
-            "starts_at_best": np.array([path.starts_at_best for path in paths], int),
+            "starts_reaching_best": np.array([path.starts_reaching_best for path in paths], int),
         }
 
     @table("agreement")

@@ -42,7 +42,7 @@ class Path:
     order: IntVector
     score: float  # the sum of the weights between neighbours
     starts: int  # 0 if the order is proved best
-    starts_at_best: int
+    starts_reaching_best: int
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
