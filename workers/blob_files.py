@@ -37,7 +37,7 @@ class DirectoryFiles:
         for digest, content in contents.items():
             if not (self.directory / digest).exists():
                 self._place(digest, content)
-        _sync(self.directory)
+        sync(self.directory)
 
     def delete(self, digest: str) -> None:
         (self.directory / digest).unlink(missing_ok=True)
@@ -54,7 +54,7 @@ class DirectoryFiles:
                 source.hardlink_to(content)
             else:
                 source.write_bytes(content)
-            _sync(source)
+            sync(source)
             source.replace(self.directory / digest)
 
 
@@ -128,7 +128,7 @@ def _oldest_first(directory: Path) -> list[tuple[Path, os.stat_result]]:
     return sorted(files, key=lambda file: file[1].st_mtime)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -26,12 +26,15 @@ class Blobs:
 
     def put(self, *contents: Content) -> list[str]:
         """Store bytes or scratch files, and return their digests."""
-        digests = [_digest(content) for content in contents]
-        if digests:
-            rows = [{"digest": digest, "touched_at": time.time()} for digest in sorted({*digests})]
-            self._database.upsert(blobs, rows)
-            self.files.write(dict(zip(digests, contents, strict=True)))
+        digests = [digest_of(content) for content in contents]
+        self.put_digested(dict(zip(digests, contents, strict=True)))
         return digests
+
+    def put_digested(self, contents: dict[str, Content]) -> None:
+        if contents:
+            rows = [{"digest": digest, "touched_at": time.time()} for digest in sorted(contents)]
+            self._database.upsert(blobs, rows)
+            self.files.write(contents)
 
     def path(self, digest: str) -> Path:
         return self.files.path(digest)
@@ -67,7 +70,7 @@ def let_go(connection: Connection, holder: str) -> None:
     connection.execute(delete(blob_holders).where(blob_holders.c.holder == holder))
 
 
-def _digest(content: Content) -> str:
+def digest_of(content: Content) -> str:
     if isinstance(content, bytes):
         return hashlib.sha256(content).hexdigest()
     with content.open("rb") as file:

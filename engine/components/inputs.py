@@ -1,7 +1,7 @@
 """From a dataset's columns to weighted variables."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,14 +81,14 @@ def read_sample(
     coded = {name for name in names if profile.column(name).type != "number"}.union(categorical)
     names = [name for name in names if name not in empty]
     required = [name for name in names if name not in coded or missing == "drop"]
-    data = _with_any(data, names)
+    data = data.observed(names)
     while True:
         data, counts = weighted_rows(data, [*required, *also], weights, kind, 2, keep_others=True)
         numbers, values = _numbers(data, [name for name in names if name not in coded])
         categories, codes = _categories(data, [name for name in names if name in coded], missing)
         kept = {*numbers, *(category.name for category in categories)}
         # An answer in a column that is set aside cannot place its row.
-        if len(data := _with_any(data, kept)) == len(counts):
+        if len(data := data.observed(kept)) == len(counts):
             break
     if not kept:
         if not names and not empty:
@@ -157,16 +157,6 @@ def set_aside(code: str, what: str, names: Sequence[str]) -> list[Notice]:
 def as_text(levels: Sequence[Any]) -> list[Any]:
     """Spelled as Arrow spells them, which is how new rows are matched."""
     return pa.array(levels).cast(pa.string()).to_pylist()
-
-
-def _with_any(data: Dataset, names: Collection[str]) -> Dataset:
-    if not names or not all(data.table[name].null_count for name in names):
-        return data
-    answered = np.zeros(len(data), dtype=np.bool_)
-    for name in names:
-        answered |= data.table[name].is_valid().to_numpy()
-    dropped = data.rows_dropped + int((~answered).sum())
-    return replace(data.take(np.flatnonzero(answered)), rows_dropped=dropped)
 
 
 def _numbers(data: Dataset, names: Sequence[str]) -> tuple[list[str], Matrix]:

@@ -77,7 +77,7 @@ def choose_columns(
         ]
         for parameter in parameters
     }
-    values = {}
+    values, fields = {}, type(params).model_fields
     for parameter in parameters:
         given = chosen[parameter.name] or (
             parameter.many and parameter.name in params.model_fields_set
@@ -85,6 +85,9 @@ def choose_columns(
         if parameter.automatic and not given:
             taken = {column.name for columns in chosen.values() for column in columns}
             chosen[parameter.name] = _automatic(parameter, profile, taken.union(reserved))
+        elif not chosen[parameter.name] and fields[parameter.name].is_required():
+            detail = f"'{parameter.name}' is empty. Choose from {quoted(profile.names)}."
+            raise InputError("column_required", detail, parameter=parameter.name)
         names = [usable(column, parameter).name for column in chosen[parameter.name]]
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)

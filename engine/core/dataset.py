@@ -61,7 +61,7 @@ class Dataset:
 
     def observed(self, names: Sequence[str]) -> Self:
         """Without the rows that miss all of these columns."""
-        if not all(self.table[name].null_count for name in names):
+        if not names or not all(self.table[name].null_count for name in names):
             return self
         seen = np.zeros(len(self), dtype=np.bool_)
         for name in names:

@@ -10,7 +10,8 @@ from engine.core.arrays import BoolVector
 from service.reading import INFERRED, USUAL_LIMITS, read_file
 from service.reading.options import ReadOptions
 from service.settings import TableLimits
-from workers.blobs import Blobs
+from workers.blob_files import sync
+from workers.blobs import Blobs, digest_of
 from workers.records import DatasetContent
 from workers.tables import parquet_bytes, store_table
 
@@ -23,13 +24,19 @@ def ingest(
     limits: TableLimits = USUAL_LIMITS,
 ) -> DatasetContent:
     """Nothing is stored unless the whole file can be read."""
-    reading = read_file(scratch_file, options, limits)
-    with ThreadPoolExecutor(1) as beside:  # hashing and syncing take as long as parsing did
-        original = beside.submit(blobs.put, scratch_file)
+
+    def digest_and_sync() -> str:
+        sync(scratch_file)
+        return digest_of(scratch_file)
+
+    with ThreadPoolExecutor(1) as beside:  # these take half as long as the parsing
+        original = beside.submit(digest_and_sync)
+        reading = read_file(scratch_file, options, limits)
         table = store_table(blobs, reading.table, reading.profile)
+    blobs.put_digested({original.result(): scratch_file})
     return DatasetContent(
         name=name,
-        original=original.result()[0],
+        original=original.result(),
         table=table,
         notes=reading.notes,
         options=options.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True),

@@ -222,7 +222,9 @@ def test_rows_that_rounding_made_equal_are_not_copies(columns):
 def test_copies_of_rows_are_no_further_evidence():
     points, params = two_clusters(100, 2), {"clusters": [1, 2, 3, 4, 5], "starts": 3}
     plain, copied = fit(points, **params), fit(points.repeat(5, axis=0), **params)
-    assert copied.summary.bic == pytest.approx(5 * plain.summary.bic)
+    assert copied.tables["candidates"]["score"][0].as_py() == pytest.approx(5 * plain.summary.bic)
+    usual_penalty = copied.summary.parameters * np.log(5 * len(points))
+    assert copied.summary.bic == pytest.approx(usual_penalty - 2 * copied.summary.log_likelihood)
     assert codes(copied) - codes(plain) == {"copied_rows"}
     resampled = fit(points[np.random.default_rng(11).integers(100, size=600)], **params)
     assert resampled.summary.clusters == 2

@@ -104,3 +104,11 @@ def test_refusals(api, data, params, code):
 def test_times_are_read_from_names_that_share_a_unit(api, names, times):
     job = api.run("functional_components", dict(zip(names, np.eye(3) / 2, strict=True)))
     assert job.job["params"]["times"] == times
+
+
+def test_a_curve_cannot_have_a_categorical_time(api):
+    columns = ["Attack_intensity", "Aroma_intensity", "Aroma_persistency"]
+    problem = api.refusal(
+        "functional_components", "example:loire_wine", columns=columns, categorical=columns[:1]
+    )
+    assert problem["errors"][0]["pointer"] == "/params/categorical"

@@ -67,6 +67,10 @@ def test_provenance_repeats_a_job(api):
             "/params/column",
             "Sepal_Width",
         ),
+        (
+            {"method": "model_search", "dataset": "example:iris", "params": {"response": ""}},
+            *(422, "column_required", "/params/response", "is empty"),
+        ),
         ({"method": "silverman_test"}, 422, "missing_parameter", "/dataset", "'data'"),
         ({**TEST, "data": {"x": [1]}}, 422, "invalid_parameter", "", "not both"),
         (

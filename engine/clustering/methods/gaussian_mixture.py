@@ -144,7 +144,7 @@ class GaussianMixture(CloudMethod):
             weights=inputs.weights,
             rows_dropped=inputs.rows_dropped,
             notices=inputs.notices
-            + repeats.notices("BIC does not count them as further evidence."),
+            + repeats.notices("In choosing a candidate they count as no further evidence."),
             candidates=ranked(outcomes),
             cloud=inputs,
             likelihood=self.likelihood,

@@ -85,7 +85,7 @@ class Family(ABC):
         return fit.log_likelihood
 
     def penalty(self, model: str, clusters: int) -> float:
-        """What BIC adds to -2 log L."""
+        """What the score adds to -2 log L: as a rule, what BIC does."""
         return self.parameters(model, clusters) * float(np.log(self.size))
 
     def fitted(

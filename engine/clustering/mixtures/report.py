@@ -24,8 +24,7 @@ class MixtureSummary(RowCounts):
     log_likelihood: float
     parameters: int
     bic: float
-    """-2 log L + parameters log n. Lower is better. Copied rows (warning `copied_rows`) and a
-    `fixed_partition` are charged more."""
+    """-2 log L + parameters log n. Lower is better."""
     entropy: float | None
     """One less the posteriors' entropy over its largest value: 1 if every row's cluster is
     certain, 0 if the rows tell nothing of it. Null for one cluster."""
@@ -132,10 +131,11 @@ class MixtureReport(ClusteringReport):
 
     @table("candidates")
     def candidates_table(self) -> Columns:
-        """Every candidate by rising BIC. `status` is `fitted`, `not_converged`, `degenerate` (a
-        component collapsed from every start) or `too_few_rows`; the last two are never chosen."""
+        """Every candidate by rising `score`. That is `bic`, with a further charge for copied rows
+        or a fixed partition. `status` is `fitted`, `not_converged`, `degenerate` (a component
+        collapsed from every start) or `too_few_rows`; the last two are never chosen."""
         names = self.candidate_names(self.candidates)
-        fields = ("clusters", "log_likelihood", "parameters", "bic", "status")
+        fields = ("clusters", "log_likelihood", "parameters", "bic", "score", "status")
         return {
             **({"model": names} if names else {}),
             **{name: [getattr(each, name) for each in self.candidates] for name in fields},
@@ -146,8 +146,9 @@ class MixtureReport(ClusteringReport):
     def bic_chart(self) -> Chart | None:
         """BIC by number of clusters, with the chosen candidate ringed. Lower is better."""
         fitted = [each for each in self.candidates if each.fit]
-        counts, values = [each.clusters for each in fitted], [each.bic for each in fitted]
-        return criterion_chart(counts, values, "BIC", 0, self.candidate_names(fitted))
+        counts, values = [each.clusters for each in fitted], [each.score for each in fitted]
+        title = "BIC" if np.isclose(self.best.score, self.best.bic) else "Adjusted BIC"
+        return criterion_chart(counts, values, title, 0, self.candidate_names(fitted))
 
     @property
     def best(self) -> Outcome:

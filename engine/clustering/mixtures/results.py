@@ -34,6 +34,7 @@ class Outcome:
     fit: Fit | None = None
     log_likelihood: float = math.nan  # in the data's own units
     bic: float = math.nan
+    score: float = math.nan  # what ranks it
     fresh: Runs = field(default_factory=Runs)
     restarted: Runs = field(default_factory=Runs)  # from other fits
 
@@ -71,7 +72,7 @@ def collapse_advice(parameter: str) -> str:
 
 
 def ranked(outcomes: Sequence[Outcome], parameter: str = "clusters") -> list[Outcome]:
-    """By rising BIC, with those that could not be fitted last. At least one must have been."""
+    """By rising score, with those that could not be fitted last. At least one must have been."""
     if not any(outcome.fit for outcome in outcomes):
         raise InputError("degenerate_fit", collapse_advice(parameter), parameter=parameter)
-    return sorted(outcomes, key=lambda outcome: outcome.bic if outcome.fit else math.inf)
+    return sorted(outcomes, key=lambda outcome: outcome.score if outcome.fit else math.inf)

@@ -222,7 +222,8 @@ def _outcome(family: Family, key: Key, record: _Record | None, converged: bool) 
         status=status,
         fit=fit,
         log_likelihood=family.log_likelihood(fit),
-        bic=family.penalty(*key) - 2 * family.log_likelihood(fit),
+        bic=family.parameters(*key) * math.log(family.size) - 2 * family.log_likelihood(fit),
+        score=family.penalty(*key) - 2 * family.log_likelihood(fit),
         fresh=record.fresh,
         restarted=record.restarted,
     )

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, model_validator
 
-from engine.components.declarations import ColumnsMethod, table_cost
+from engine.components.declarations import ColumnsMethod, refuse_shared, table_cost
 from engine.components.functional import FunctionalReport, varying_times
 from engine.components.inputs import Sample, may_be_codes, refuse_identifier, require_variances
 from engine.components.timelines import Records, Timeline, read_times, states_in
@@ -81,6 +81,7 @@ class FunctionalComponents(ColumnsMethod):
         for name in method._observed if method.kind == "curves" else []:
             role = "value" if self.value else "columns"
             usable(profile.column(name), ColumnParameter(role, ["number"], True, False))
+            refuse_shared([name], method.categorical, "categorical")
         return method if self.subject else method.model_copy(update={"times": method._times()})
 
     def suits(self, column: ColumnProfile) -> bool:

@@ -79,14 +79,21 @@ function menu(choices, initial, emptyText, standard) {
 }
 
 function boxes(choices, initial, hint) {
-  const inputs = choices.map(([value]) =>
-    h("input", { type: "checkbox", checked: initial?.includes(value) }),
+  // In the order of ticking, which matters for some methods.
+  const ticked = new Set(
+    [initial ?? []].flat().filter((item) => choices.some(([value]) => value === item)),
   );
-  const labels = inputs.map((input, index) => h("label", {}, input, " ", choices[index][1]));
-  function read() {
-    const ticked = choices.filter((_, index) => inputs[index].checked).map(([value]) => value);
-    return ticked.length ? ticked : undefined;
-  }
+  const labels = choices.map(([value, title]) => {
+    const onchange = ({ target }) => (target.checked ? ticked.add(value) : ticked.delete(value));
+    return h(
+      "label",
+      {},
+      h("input", { type: "checkbox", checked: ticked.has(value), onchange }),
+      " ",
+      title,
+    );
+  });
+  const read = () => (ticked.size ? [...ticked] : undefined);
   return {
     element: h(
       "div.picker",
