@@ -23,7 +23,7 @@ from tests.support.servers import wait_until
 
 STAMPS = "example:stamps"
 SMALL = {"replicates": 199}
-LONG = {"modes": 3, "replicates": 999_999}
+LONG = {"modes": 3, "replicates": 1_999_999}
 Figures = Iterator[tuple[str, str, str]]
 
 
