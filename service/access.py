@@ -1,7 +1,6 @@
 """Who is asking, and whether they may."""
 
 import hmac
-import ipaddress
 import time
 from typing import Annotated
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -11,18 +10,11 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from service.context import Context
 from service.errors import ApiError
-from service.settings import Settings
+from service.settings import Settings, is_loopback
 
 LOCAL_OWNER = "local"
 _bearer = HTTPBearer(auto_error=False, description="Needed when the service has API keys.")
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def refuse_other_sites(request: Request, settings: Settings) -> None:

@@ -30,8 +30,7 @@ from workers.periodic import Periodic
 from workers.storage import Storage
 
 
-def create_app(settings: Settings, local_workers: int, brief: bool = False) -> FastAPI:
-    """A `brief` service lives for one command, and so loads only the method that it runs."""
+def create_app(settings: Settings, local_workers: int) -> FastAPI:
     app = FastAPIOffline(
         title="Partita",
         version=engine.__version__,
@@ -39,7 +38,7 @@ def create_app(settings: Settings, local_workers: int, brief: bool = False) -> F
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         generate_unique_id_function=lambda route: route.name,
-        lifespan=partial(_running, settings, local_workers, brief),
+        lifespan=partial(_running, settings, local_workers),
     )
     api = APIRouter(prefix="/v1", dependencies=[require_owner])
     for module in (jobs, datasets, methods, links):
@@ -68,13 +67,13 @@ def create_app(settings: Settings, local_workers: int, brief: bool = False) -> F
 
 @asynccontextmanager
 async def _running(
-    settings: Settings, local_workers: int, brief: bool, app: FastAPI
+    settings: Settings, local_workers: int, app: FastAPI
 ) -> AsyncIterator[dict[str, Service]]:
     storage = Storage(settings)
     storage.database.migrate()
     with ExitStack() as closing:
         closing.callback(storage.database.engine.dispose)
-        backend = open_backend(storage, local_workers, warm=not brief)
+        backend = open_backend(storage, local_workers)
         closing.callback(backend.close)
         install_examples(storage)
         closing.callback(start_reaper(storage, backend).stop)

@@ -86,12 +86,16 @@ def serve(
     workers: Workers = None,
 ) -> None:
     """Run the API and, unless PARTITA_BROKER_URL is set, a pool of workers."""
-    from service.access import is_loopback
-    from service.server import make_server
+    from service.settings import is_loopback
+    from workers.fork_server import start_fork_server
 
     settings = _settings(data_dir)
     if not settings.api_keys and not is_loopback(host):
         _refuse(f"Listening on {host} would let anyone in. Set PARTITA_API_KEYS first.")
+    if not settings.broker_url:
+        start_fork_server(warm=True)
+    from service.server import make_server
+
     server = make_server(settings, workers or _cores(), host=host, port=port)
     server.run()
     if not server.started:

@@ -11,17 +11,15 @@ from service.settings import Settings
 from workers.logs import configure_logging
 
 
-def make_server(
-    settings: Settings, local_workers: int, brief: bool = False, **address: Any
-) -> uvicorn.Server:
+def make_server(settings: Settings, local_workers: int, **address: Any) -> uvicorn.Server:
     configure_logging(settings.log_level)
-    app = create_app(settings, local_workers, brief)
+    app = create_app(settings, local_workers)
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             gc.freeze()  # a full collection of everything imported would stall requests
-            if self.started and not brief:
+            if self.started and not self.config.uds:
                 print(f"Partita is at http://{self.config.host}:{self.config.port}", flush=True)
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -1,11 +1,19 @@
 import base64
 import hashlib
+import ipaddress
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ByteSize, Field, field_validator, model_validator
 from pydantic_settings import NoDecode
 
 from workers.settings import WorkerSettings
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _split(value: Any) -> Any:

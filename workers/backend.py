@@ -21,14 +21,14 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
-def open_backend(storage: Storage, local_workers: int, *, warm: bool) -> Backend:
+def open_backend(storage: Storage, local_workers: int) -> Backend:
     if storage.settings.broker_url:
         from workers.celery_backend import CeleryBackend
 
         return CeleryBackend(storage.settings.broker_url)
     from workers.local_pool import LocalPool
 
-    return LocalPool(storage.settings, local_workers, warm=warm)
+    return LocalPool(storage.settings, local_workers)
 
 
 def start_reaper(storage: Storage, backend: Backend) -> Periodic:

@@ -18,11 +18,8 @@ log = logging.getLogger(__name__)
 
 
 class LocalPool:
-    def __init__(self, settings: WorkerSettings, size: int, *, warm: bool) -> None:
-        """`warm` workers load every method before they take a job."""
-        # The API has threads, so it must not fork; a server of its own does that for it.
-        self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload(["workers.warm" if warm else "workers.worker"])
+    def __init__(self, settings: WorkerSettings, size: int) -> None:
+        self._context = multiprocessing.get_context("forkserver")  # see `start_fork_server`
         self._settings, self._size = settings, size
         # Unlike a queue's lock, a semaphore survives the death of a process that waits on it.
         self._bell = self._context.Semaphore(0)

@@ -88,7 +88,7 @@ def read_sample(
         categories, codes = _categories(data, [name for name in names if name in coded], missing)
         kept = {*numbers, *(category.name for category in categories)}
         # An answer in a column that is set aside cannot place its row.
-        if len(data := data.observed(kept)) == len(counts):
+        if len(data := data.observed(sorted(kept))) == len(counts):
             break
     if not kept:
         if not names and not empty:

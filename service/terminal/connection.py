@@ -11,6 +11,7 @@ from threading import Thread
 import httpx
 
 from service.client import Client
+from workers.fork_server import start_fork_server
 
 
 @contextmanager
@@ -20,6 +21,8 @@ def connect(url: str | None, workers: int) -> Iterator[Client]:
             yield client
         return
 
+    if workers:
+        start_fork_server(warm=False)
     from service.server import make_server
     from service.settings import Settings
 
@@ -35,7 +38,7 @@ def connect(url: str | None, workers: int) -> Iterator[Client]:
         )
         # A socket in a private directory, which no other user can reach.
         socket = f"{directory}/socket"
-        server = make_server(settings, workers, brief=True, uds=socket)
+        server = make_server(settings, workers, uds=socket)
         thread = Thread(target=server.run, daemon=True)
         thread.start()
         try:
