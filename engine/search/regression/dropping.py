@@ -156,9 +156,9 @@ def search_subtree(
     for term in range(terms):
         width = starts[term + 1] - starts[term]
         narrowest, widest = min(narrowest, width), max(widest, width)
-    shares, ranked = np.empty(terms), np.empty(terms)
+    shares, floors, unsorted = np.empty(terms), np.empty(terms), np.empty(terms)
     sums, taken = np.empty(terms + 1), np.empty(terms + 1, dtype=np.int64)
-    counts, rows = np.empty_like(taken), np.empty_like(taken)
+    counts, rows, tied = np.empty_like(taken), np.empty_like(taken), np.empty_like(taken)
     for j in range(starts[-1]):
         coefficients[0, j] = root.coefficients[j]
     depth = nodes = left = 0
@@ -182,17 +182,19 @@ def search_subtree(
                 for j in range(starts[term], starts[term + 1]):
                     share += coefficients[depth, j] ** 2
             shares[term] = share / root.eigenvalue
-            at = i
-            while at > 0 and costs[depth, at - 1] > cost:
-                costs[depth, at], order[depth, at] = costs[depth, at - 1], order[depth, at - 1]
-                at -= 1
-            costs[depth, at], order[depth, at] = cost, term
+            unsorted[i], tied[i] = cost, 0
+        # Counting the cheaper terms needs no branch, so it beats a sort that compares less.
         for i in range(free):
-            share, at = shares[order[depth, i]], i
-            while at > 0 and ranked[at - 1] > share:
-                ranked[at] = ranked[at - 1]
-                at -= 1
-            ranked[at] = share
+            cheaper = 0
+            for j in range(free):
+                cheaper += unsorted[j] < unsorted[i]
+            at = cheaper + tied[cheaper]
+            tied[cheaper] += 1
+            costs[depth, at], order[depth, at] = unsorted[i], order[above, i] if depth else i
+        # The least share from place i on is at most the i-th smallest, and prunes nearly as well.
+        share = np.inf
+        for i in range(free - 1, -1, -1):
+            floors[i] = share = min(share, shares[order[depth, i]])
 
         orphans = _orphans(root, path, parents, depth, free) if len(parents) else 0
         hopeless = by_size and not stale and rss >= limits[depth]
@@ -210,9 +212,9 @@ def search_subtree(
             if widest > narrowest:
                 fewest_df = df - min((i + 1) * widest, (i + 1) * narrowest + spare)
                 gap = rss_to_beat(leaders, penalty, size - 1 - i, fewest_df, by_size) - rss
-            gap = gap if gap > least + ranked[i] else 0.0
+            gap = gap if gap > least + floors[i] else 0.0
             room, shared_room = max(room, gap), max(shared_room, gap - least)
-            least += ranked[i]
+            least += floors[i]
             promising[depth, i] = (
                 (costs[depth, i] < room)
                 & (shares[order[depth, i]] < shared_room)
