@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine.core.arrays import Vector
-from engine.core.kernels import kernel
+from engine.core.kernels import kernel, subroutine
 from engine.search.axes.results import Split
 from engine.search.axes.valleys import deepest_valley, extremes
 
@@ -53,22 +53,29 @@ def _has_two_values(ordered: Vector) -> bool:
     return ordered[ordered.searchsorted(ordered[1], "right")] == ordered[-2]
 
 
+@subroutine(reorder=True)
+def _scaled_moments(values: Vector, low: float, high: float, scale: float) -> tuple[float, float]:
+    """The mean, and the sum of squares about it."""
+    total, squares = 0.0, 0.0
+    for row in range(len(values)):
+        scaled = (min(max(values[row], low), high) - low) * scale
+        total += scaled
+        squares += scaled * scaled
+    mean = total / len(values)
+    return mean, squares - total * mean
+
+
 @kernel()
 def _two_means(
     ordered: Vector, low: float, high: float, start: float, end: float
 ) -> tuple[int, float, float, float]:
     """The lower cluster's last row, then the separation, deviation and step of a `Split`."""
     rows, scale = len(ordered), 1 / (high - low)
-    total, squares = 0.0, 0.0
-    for value in ordered:
-        scaled = (min(max(value, low), high) - low) * scale
-        total += scaled
-        squares += scaled * scaled
-    mean = total / rows
-    squares -= total * mean
+    mean, squares = _scaled_moments(ordered, low, high, scale)
     start, end = min(start, high), max(end, low)
     heavy = max(2.0, _HEAVY_TIE * rows)
-    below, between, best, step = 0.0, -1.0, 0, 0.0
+    below, best, step = 0.0, 0, 0.0
+    best_square, best_sizes = -1.0, 1.0  # a fraction, since each row would wait for a division
     run, last_run = 0, 0
     for row in range(rows - 1):
         value, following = ordered[row], ordered[row + 1]
@@ -81,6 +88,7 @@ def _two_means(
         run, last_run = 0, run
         if low <= value < high and value <= end and following >= start:
             sizes = (row + 1.0) * (rows - row - 1.0)
-            if below * below > between * sizes:
-                between, best = below * below / sizes, row
-    return best, min(1.0, between * rows / squares), math.sqrt(squares / rows) / scale, step
+            if below * below * best_sizes > best_square * sizes:
+                best, best_square, best_sizes = row, below * below, sizes
+    separation = min(1.0, best_square / best_sizes * rows / squares)
+    return best, separation, math.sqrt(squares / rows) / scale, step
