@@ -59,9 +59,11 @@ def cut_at(bars: Bars, modes: int, level: float, before: Matrix) -> Cut:
         for index in range(size):
             gap, fresh, fresh_length = bars.gaps[index], before[index, 0], before[index, 1]
             before[index, 0], before[index, 1] = best, best_length
-            longer, longer_length = run - level * gap, run_length + gap
-            run_length = (longer_length if longer > fresh else fresh_length) + bars.width
-            run = max(longer, fresh) + (bars.counts[index] - cost)
+            # Each step waits for the last, so all that can be is added up apart from `run`.
+            gain = bars.counts[index] - cost
+            longer, anew = run + (gain - level * gap), fresh + gain
+            longer_length, anew_length = run_length + (gap + bars.width), fresh_length + bars.width
+            run, run_length = max(longer, anew), longer_length if longer > anew else anew_length
             best_length = run_length if run > best else best_length
             best = max(best, run)
     return Cut(level, excess, length, best)
