@@ -19,6 +19,7 @@ Relation = Literal["equivalence", "order"]
 
 _SLACK = 1e-6  # of a variable, above HiGHS's own tolerance
 _PROOF = 1e-9  # a gap of this share of all gains is rounding
+_FAINT = 1e-100  # the least weight of a triangle, so that none underflows and is missed
 _INFEASIBLE = 2  # SciPy's status
 _ROWS_PER_OBJECT = 30  # added in one round
 
@@ -56,6 +57,7 @@ class _Step(NamedTuple):
     solved: bool
     chosen: BoolMatrix | None  # the solution, if it is whole and transitive
     violated: IntMatrix
+    fractional: int = 0
     ranges: BoolMatrix | None = None  # each pair's least and greatest value, if branching may pay
 
 
@@ -73,13 +75,15 @@ def best_relation(
     known: float = -np.inf,
     budget: Budget = USUAL_BUDGET,
     runner: Runner = INLINE,
+    weights: Vector | None = None,
 ) -> Proof:
     """Maximise the sum of gains[i, j] over the pairs i < j with i related to j.
 
     Only the upper triangle is read. `known` is the value of some relation, such as a heuristic's:
-    the search ends as soon as the bound meets it.
+    the search ends as soon as the bound meets it. If gains grow with the objects' `weights`, the
+    heavy objects' triangles decide the bound, and are added first.
     """
-    programme = _Programme(gains, kind, known)
+    programme = _Programme(gains, kind, known, np.ones(len(gains)) if weights is None else weights)
     rows, bound, ranges = np.empty((0, 3), dtype=np.int64), np.inf, None
     left = {False: budget.iterations, True: budget.nodes}
     for _ in range(budget.rounds):
@@ -88,6 +92,9 @@ def best_relation(
         with runner.part(0.15):
             seconds = len(rows) * (2e-4 if whole else 2e-5) + 1e-9 * len(gains) ** 3
             (step,) = runner.map(solve, [left[whole]], seconds=seconds)
+        # At this round's pace the budget would run out before the gap closed.
+        share = max(step.spent, 1) / max(left[whole], 1)
+        stalled = bound - step.bound < share * (bound - known) < np.inf
         bound = min(bound, step.bound)
         if bound <= known + programme.rounding:
             return Proof(None, known, exact=True)
@@ -95,6 +102,8 @@ def best_relation(
             value = float(np.triu(gains, 1)[step.chosen].sum())
             exact = step.solved or bound <= value + programme.rounding
             return Proof(step.chosen if value > known else None, value if exact else bound, exact)
+        if stalled and kind == "equivalence" and step.fractional > budget.fractions:
+            break
         left[whole] -= step.spent
         if len(step.violated):
             rows = np.vstack([rows, step.violated])
@@ -108,9 +117,10 @@ def best_relation(
 class _Programme:
     """A row (i, j, k) says that if i is related to j, and j to k, then i is related to k."""
 
-    def __init__(self, gains: Matrix, kind: Relation, known: float) -> None:
+    def __init__(self, gains: Matrix, kind: Relation, known: float, weights: Vector) -> None:
         self.size, self.ordered, self.known = len(gains), kind == "order", known
         self.pairs = np.triu_indices(self.size, 1)
+        self.weights = weights / weights.max(initial=0)
         values = gains[self.pairs]
         self.unit = float(np.abs(values).max(initial=0)) or 1.0
         self.costs = values / self.unit
@@ -139,8 +149,9 @@ class _Programme:
         related = np.zeros((self.size, self.size))
         related[self.pairs] = values
         related.T[self.pairs] = 1 - values if self.ordered else values
-        step = _Step(self._tightened(bound), spent, solved, None, self._violated(related))
-        fractional = np.count_nonzero(np.abs(values - np.round(values)) > _SLACK)
+        fractional = int(np.count_nonzero(np.abs(values - np.round(values)) > _SLACK))
+        violated = self._violated(related)
+        step = _Step(self._tightened(bound), spent, solved, None, violated, fractional)
         if not (len(step.violated) or fractional):
             return step._replace(chosen=related > 0.5)
         if len(step.violated) or fractional > fractions:
@@ -169,7 +180,7 @@ class _Programme:
 
     def _violated(self, related: Matrix) -> IntMatrix:
         excess, middles = np.zeros_like(related), np.zeros(related.shape, dtype=np.int64)
-        _worst_triangles(related, excess, middles)
+        _worst_triangles(related, self.weights, excess, middles)
         if not self.ordered:
             excess = np.triu(excess)
         first, last = np.nonzero(excess)
@@ -216,7 +227,7 @@ def _branch(
 
 
 @kernel()
-def _worst_triangles(related: Matrix, excess: Matrix, middles: IntMatrix) -> None:
+def _worst_triangles(related: Matrix, weights: Vector, excess: Matrix, middles: IntMatrix) -> None:
     """For each pair, the object between them that most violates transitivity."""
     size = len(related)
     for i in range(size):
@@ -229,5 +240,6 @@ def _worst_triangles(related: Matrix, excess: Matrix, middles: IntMatrix) -> Non
                         over += (
                             _SLACK * ((((i + 1) * (k + 1) + j) * (j + 1) * 2654435761) % 997) / 997
                         )
+                        over *= max(weights[j] * min(weights[i], weights[k]), _FAINT)
                         if over > excess[i, k]:
                             excess[i, k], middles[i, k] = over, j

@@ -94,7 +94,9 @@ def _prove(problem: Problem, found: Found, budget: Budget, runner: Runner) -> tu
             continue
         known = among[labels[members, None] == labels[members]].sum()
         with runner.part(len(members) / np.count_nonzero(part_of >= part)):
-            proof = best_relation(among, "equivalence", known, budget, runner)
+            proof = best_relation(
+                among, "equivalence", known, budget, runner, problem.weights[members]
+            )
         bound += 2 * proof.bound
         if proof.relation is not None:
             together = proof.relation | np.eye(len(members), dtype=np.bool_)
