@@ -65,7 +65,7 @@ class PartitionMethod(CloudMethod):
 def line_cost(rows: int, classes: int, parameter: str) -> Cost:
     """Of the exact partition of one column."""
     return Cost(
-        seconds=interval_seconds(rows, classes),
+        seconds=4e-3 + interval_seconds(rows, classes),  # the first for the report
         memory=rows * (200.0 + 4 * classes),
         remedy=f"Lower '{parameter}'.",
     )

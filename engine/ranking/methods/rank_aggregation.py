@@ -75,7 +75,8 @@ class RankAggregation(Method):
         starts = self.starts or default_starts(self.rule, items, judges)
         search = starts * start_seconds(self.rule, items, judges)
         if self.rule == "kemeny":
-            search += 2e-10 * items**3 + min(self.budget, items**3) * 5e-6 * min(items, 100)
+            iterations = min(self.budget, items**3 * min(items / 100, 1) ** 2)
+            search += 2e-10 * items**3 + iterations * 5e-6 * min(items, 100)
         elif self.rule == "borda":
             search = 0
         elif items <= LARGEST_ENUMERATED:
