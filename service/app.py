@@ -12,6 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 import engine
+from engine import catalog
 from service import links, methods, operations
 from service.access import require_owner
 from service.context import Service
@@ -76,6 +77,7 @@ async def _running(
         backend = open_backend(storage, local_workers)
         closing.callback(backend.close)
         install_examples(storage)
+        catalog.methods()  # now, or the first job would wait for it
         closing.callback(start_reaper(storage, backend).stop)
         closing.callback(Periodic(storage.clean, min(settings.blob_grace_seconds, 60)).stop)
         app.state.watcher = watcher = Watcher(storage.jobs)
