@@ -1,6 +1,6 @@
 """Mixtures and latent classes beside scikit-learn, mclust and PyPI's polca.
 
-R needs mclust. polca needs Python 3.12: set POLCA_PYTHON to an interpreter that has it.
+polca needs Python 3.12: set POLCA_PYTHON to an interpreter that has it.
 """
 
 import json

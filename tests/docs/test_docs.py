@@ -59,7 +59,8 @@ def test_python_examples_run(page, api):
 
 def test_links_lead_to_files_and_headings():
     for page in PAGES:
-        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             path = (page.parent / target).resolve() if target else page
             assert path.exists(), (page.name, target)
             if anchor:
