@@ -72,7 +72,7 @@ def measure(api: Api, name: str, size: int, path: Path) -> list[str]:
     terminal, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True), 1)
     estimate = method.resolved(data.profile).cost(data.profile).seconds
     times = (f"{seconds:.3g}" for seconds in (engine, http, terminal, estimate))
-    return [name, shape, *times, f"{(peak - before) / 1e6:.0f}"]
+    return [name, shape, *times, f"{max(peak - before, 0) / 1e6:.0f}"]
 
 
 def _read(path: Path) -> Dataset:
