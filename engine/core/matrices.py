@@ -44,8 +44,9 @@ class LabelledMatrix:
 
 
 def matrix_columns(profile: Profile) -> list[str]:
-    """What a method that takes a matrix `reads`."""
-    return [column.name for column in profile.columns if column.role in ("data", "label")]
+    """What a method that takes a matrix `reads`: the labels first, wherever they stand."""
+    columns = [column for column in profile.columns if column.role in ("data", "label")]
+    return [column.name for column in sorted(columns, key=lambda each: each.role != "label")]
 
 
 def read_matrix(data: Dataset, labelled: bool | None = None) -> LabelledMatrix:
@@ -109,7 +110,11 @@ def _is_text(column: ColumnProfile) -> bool:
 def _holds_labels(data: Dataset, column: ColumnProfile, labelled: bool | None) -> bool:
     if _is_text(column) or labelled is not None:
         return _is_text(column) or bool(labelled)
-    if column.role == "label" or _LABEL_HEADING.fullmatch(_folded(column.name)):
+    if (
+        column.role == "label"
+        or not column.distinct
+        or _LABEL_HEADING.fullmatch(_folded(column.name))
+    ):
         return True
     return len(data) > 2 and bool((np.diff(_numbers(data, column)) == 1).all())
 

@@ -218,3 +218,15 @@ def test_a_new_record_lies_at_its_row_of_the_first_table(api):
     job = api.run("correspondence_analysis", "example:wg93", stack=[other], **layout)
     expected = [dimensions(job.table(name))[0] for name in ("scores", "supplementary")]
     assert dimensions(job.predict({"A": [1, 5]})) == pytest.approx(np.array(expected))
+
+
+def test_labels_may_stand_last_or_be_empty(api):
+    counts = {"a": [9, 2, 4], "b": [1, 8, 3], "c": [5, 5, 12]}
+    labels = ["x", "y", "z"]
+    tables = [
+        {"name": labels, **counts},
+        {**counts, "name": labels},
+        {"text": [None] * 3, **counts},
+    ]
+    first, *others = (api.run("correspondence_analysis", table).summary for table in tables)
+    assert others == [first, first]
