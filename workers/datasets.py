@@ -39,8 +39,9 @@ class Datasets:
         rows = self._database.read(_RECORDS.where(datasets.c.id == id, visible))
         return DatasetRecord(**rows[0]._asdict()) if rows else None
 
-    def page(self, owner: str, after: Cursor | None, limit: int) -> list[DatasetRecord]:
-        visible = _RECORDS.where(datasets.c.owner.in_([owner, _EVERYONE]))
+    def page(self, owner: str | None, after: Cursor | None, limit: int) -> list[DatasetRecord]:
+        """With no `owner`, only the shared ones."""
+        visible = _RECORDS.where(datasets.c.owner.in_([owner or _EVERYONE, _EVERYONE]))
         rows = self._database.read(page(visible, datasets, after, limit))
         return [DatasetRecord(**row._asdict()) for row in rows]
 

@@ -106,9 +106,11 @@ async def derive_dataset(
 
 
 @router.get("")
-def list_datasets(service: Context, owner: Owner, after: After, limit: Limit = 100) -> DatasetList:
-    """Your datasets, newest first, then the bundled ones."""
-    records = service.storage.datasets.page(owner, after, limit + 1)
+def list_datasets(
+    service: Context, owner: Owner, after: After, limit: Limit = 100, bundled: bool = False
+) -> DatasetList:
+    """Your datasets, newest first, then the bundled ones; or only those."""
+    records = service.storage.datasets.page(None if bundled else owner, after, limit + 1)
     items = [_describe(record, service.storage.blobs) for record in records[:limit]]
     return DatasetList(items=items, next_cursor=next_cursor(records, limit))
 

@@ -159,6 +159,7 @@ def test_methods_are_offered_by_what_suits_the_data(api):
 
 
 def test_bundled_data_is_listed_with_its_credit_and_cannot_be_deleted(api):
-    listed = {item["id"]: item for item in body(api.get("/v1/datasets?limit=1000"))["items"]}
+    listed = {item["id"]: item for item in body(api.get("/v1/datasets?bundled=true"))["items"]}
+    assert all(id.startswith("example:") for id in listed)
     assert "Izenman" in listed[STAMPS]["notes"][0]
     assert body(api.delete(f"/v1/datasets/{STAMPS}"), 403)["code"] == "bundled_dataset"

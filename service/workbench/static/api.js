@@ -67,3 +67,15 @@ export async function describeData(reference) {
     job,
   };
 }
+
+/** The newest of the user's own datasets, and all the bundled ones. */
+export async function listDatasets() {
+  const [newest, bundled] = await Promise.all([
+    get("/v1/datasets"),
+    get("/v1/datasets", { bundled: true }),
+  ]);
+  return {
+    own: newest.items.filter((each) => each.created_at),
+    bundled: bundled.items.toReversed(),
+  };
+}

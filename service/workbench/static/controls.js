@@ -23,7 +23,9 @@ export function controlFor(schema, initial, { columns = [], datasets = [], requi
     );
   }
   if (schema["x-dataset"]) {
-    const names = datasets.map(({ id, name }) => [id, name ?? id]);
+    // One that was given may be too old for the list, or a job's table.
+    const given = [initial ?? []].flat().map((id) => [id, id]);
+    const names = [...new Map([...given, ...datasets.map(({ id, name }) => [id, name ?? id])])];
     return kinds.has("array") ? boxes(names, initial) : menu(names, initial, "none");
   }
   if (options.every((option) => option.enum || "const" in option)) {

@@ -1,4 +1,4 @@
-import { NO_DATA, describeData, get, post } from "./api.js";
+import { NO_DATA, describeData, get, listDatasets, post } from "./api.js";
 import { h, prose, route } from "./dom.js";
 import { schemaForm } from "./schema-form.js";
 
@@ -28,7 +28,7 @@ export async function formPage(reference, name, copiedJob) {
   const dataset = reference === NO_DATA ? undefined : reference;
   const schema = method.params_schema;
   const namesDatasets = Object.values(schema.properties).some((property) => property["x-dataset"]);
-  const datasets = namesDatasets ? (await get("/v1/datasets", { limit: 200 })).items : [];
+  const datasets = namesDatasets ? Object.values(await listDatasets()).flat() : [];
   const start = copied ?? (method.example.dataset === dataset ? method.example : {});
   const params = schemaForm(schema, {
     pointer: "/params",

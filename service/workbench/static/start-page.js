@@ -1,10 +1,10 @@
-import { get, post } from "./api.js";
+import { get, listDatasets, post } from "./api.js";
 import { errorLine, fill, h, route, tile } from "./dom.js";
 import { counted, moment } from "./format.js";
 import { schemaForm } from "./schema-form.js";
 
 export async function startPage() {
-  const { items } = await get("/v1/datasets", { limit: 200 });
+  const { own, bundled } = await listDatasets();
   const tiles = (datasets, line) =>
     h(
       "div.tiles",
@@ -18,7 +18,6 @@ export async function startPage() {
         ),
       ),
     );
-  const own = items.filter((each) => each.created_at);
   return [
     h("h1", {}, "Bring a table, choose a question"),
     h(
@@ -29,10 +28,7 @@ export async function startPage() {
     dropZone((dataset) => (location.hash = route("data", dataset.id))),
     own.length > 0 && [h("h2", {}, "Your data"), tiles(own, (each) => moment(each.created_at))],
     h("h2", {}, "Or try an example"),
-    tiles(
-      items.filter((each) => !each.created_at).toReversed(),
-      (each) => each.notes[0].split(/(?<=\.) (?=[A-Z])/)[0],
-    ),
+    tiles(bundled, (each) => each.notes[0].split(/(?<=\.) (?=[A-Z])/)[0]),
   ];
 }
 
