@@ -11,7 +11,6 @@ Cube = Annotated[NDArray[np.float64], "float64", 3]
 
 Vector32 = Annotated[NDArray[np.float32], "float32", 1]
 Matrix32 = Annotated[NDArray[np.float32], "float32", 2]
-Cube32 = Annotated[NDArray[np.float32], "float32", 3]
 
 IntVector = Annotated[NDArray[np.int64], "int64", 1]
 IntMatrix = Annotated[NDArray[np.int64], "int64", 2]

@@ -61,6 +61,17 @@ def layer(
     }
 
 
+def shaded_cells(
+    cells: Mapping[str, Any], shade: Channel, number_format: str, **axes: Any
+) -> tuple[Layer, Layer]:
+    """A heat map, with the value that shades each cell written in it."""
+    text = {"field": shade["field"], "type": "quantitative", "format": number_format}
+    return (
+        layer({"type": "rect", "stroke": "white"}, cells, color=shade, **axes),
+        layer({"type": "text", "color": "black"}, cells, text=text, **axes),
+    )
+
+
 def thinned(length: int, most: int) -> list[int]:
     return np.linspace(0, length - 1, min(length, most)).round().astype(int).tolist()
 

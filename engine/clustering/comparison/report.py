@@ -7,7 +7,17 @@ import numpy as np
 
 from engine.clustering.comparison.crossing import Crossing
 from engine.core.arrays import Vector
-from engine.core.charts import ACCENT, MUTED, Chart, category, figure, layer, panel, quantity
+from engine.core.charts import (
+    ACCENT,
+    MUTED,
+    Chart,
+    category,
+    figure,
+    layer,
+    panel,
+    quantity,
+    shaded_cells,
+)
 from engine.core.report import Columns, Notice, Report, RowCounts, chart, format_p_value, table
 from engine.core.simulation import monte_carlo_error, simulated_p_value
 
@@ -121,12 +131,10 @@ class ComparisonReport(Report):
             "y": category("first", self.names[0], scale={"domain": named(0, down)}),
         }
         shade = quantity("count", zero=True, scale={"range": ["#ebf4ff", "#63a4e0"]}, legend=None)
-        text = {"field": "count", "type": "quantitative", "format": ".3~s"}
         return figure(
             panel(
                 "Rows in common",
-                layer({"type": "rect", "stroke": "white"}, cells, color=shade, **axes),
-                layer({"type": "text", "color": "black"}, cells, text=text, **axes),
+                *shaded_cells(cells, shade, ".3~s", **axes),
                 width=max(36 * len(across), 240),
                 height=max(22 * len(down), 160),
             )

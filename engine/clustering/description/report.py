@@ -9,7 +9,16 @@ import pyarrow as pa
 
 from engine.clustering.description.results import Contrast
 from engine.core.arrays import IntVector, Matrix, Vector
-from engine.core.charts import ACCENT, MAIN, Chart, category, figure, layer, panel, quantity
+from engine.core.charts import (
+    ACCENT,
+    MAIN,
+    Chart,
+    category,
+    figure,
+    panel,
+    quantity,
+    shaded_cells,
+)
 from engine.core.errors import quoted
 from engine.core.multiple_testing import adjust
 from engine.core.report import Columns, Notice, Report, RowCounts, chart, counted, table
@@ -115,12 +124,10 @@ class DescriptionReport(Report):
         reach = 1.3 * max(float(np.abs(values).max()), 4)
         scale = {"domain": [-reach, 0, reach], "range": [MAIN, "white", ACCENT]}
         shade = quantity("value", scale=scale | {"interpolate": "rgb"}, legend=None)
-        text = {"field": "value", "type": "quantitative", "format": ".1f"}
         return figure(
             panel(
                 "Test values: above 2 is typical of the group",
-                layer({"type": "rect", "stroke": "white"}, cells, color=shade, **axes),
-                layer({"type": "text", "color": "black"}, cells, text=text, **axes),
+                *shaded_cells(cells, shade, ".1f", **axes),
                 width=max(48 * len(groups), 240),
                 height=20 * max(len(traits), 3),
             )
