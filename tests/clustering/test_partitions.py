@@ -10,7 +10,7 @@ from scipy.special import xlogy
 from engine.catalog import methods
 from engine.core.method import analyse
 from engine.core.report import build_result
-from tests.support.data import dataset, example
+from tests.support.data import dataset, example, example
 from tests.support.sharding import run_sharded
 
 VARIANTS = [
@@ -218,6 +218,13 @@ def test_projections_optimise_their_index(index, clusters, dimensions, rows):
     result = run("projection_clustering", points, **params)
     assert index_of(index, points, clusters_of(result), dimensions) == pytest.approx(best)
     assert result.summary.criterion == pytest.approx(abs(best))
+
+
+def test_the_sum_of_ratios_is_that_of_the_canonical_variates_of_the_clusters():
+    points = example("iris").numbers(example("iris").profile.names[:4])
+    result = run("projection_clustering", points, index="ratio_sum", clusters=3, starts=10)
+    expected = index_of("ratio_sum", points, clusters_of(result), 2)
+    assert result.summary.criterion == pytest.approx(expected)
 
 
 def test_ratios_see_through_loud_noise_and_subspaces_part_crossing_lines():

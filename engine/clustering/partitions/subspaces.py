@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -180,24 +179,30 @@ class _SumRatioSteps(_TraceSteps):
 class _RatioSumSteps(_SumRatioSteps):
     """The largest sum of l'Bl / l'Wl over orthogonal axes: Krzanowski's I1."""
 
-    last_axes: Matrix | None = None
+    def __init__(self, dimensions: int, points: Matrix, weights: Vector, clusters: int) -> None:
+        super().__init__(dimensions, points, weights, clusters)
+        self.visited: set[float] = set()
+        self.circling = False
 
     def assign(self, model: Projection) -> float:
-        self.last_axes = model.axes[0]
-        return super().assign(model)
+        # Axes that are found one by one can lower the sum, so the steps can go round.
+        moved = super().assign(model)
+        self.circling = moved >= self.settled and model.criterion in self.visited
+        self.visited.add(model.criterion)
+        return 0 if self.circling else moved
 
     def best_axes(
         self, deviations: Matrix, within: Matrix, whitener: Matrix
     ) -> tuple[Matrix, Vector, float]:
-        def measured(axes: Matrix) -> tuple[Matrix, Vector, float]:
-            between = ((deviations @ axes) ** 2).sum(axis=0)
-            inside = (axes * (within @ axes)).sum(axis=0)
-            # The index is convex in each l'Wl, so distances weighted by its slopes raise it.
-            return axes, np.sqrt(between + inside) / inside, float((between / inside).sum())
+        axes = self.canonical(deviations, whitener)
+        between = ((deviations @ axes) ** 2).sum(axis=0)
+        inside = (axes * (within @ axes)).sum(axis=0)
+        # The index is convex in each l'Wl, so distances weighted by its slopes raise it.
+        return axes, np.sqrt(between + inside) / inside, float((between / inside).sum())
 
-        # Axes that are found one by one can lower the sum, and the steps could then go round.
-        options = self.canonical(deviations, whitener), self.last_axes
-        return max((measured(axes) for axes in options if axes is not None), key=itemgetter(2))
+    def loss(self, model: Projection) -> float:
+        """Any fit whose axes and clusters agree, with a loss under 1, beats one that circles."""
+        return super().loss(model) + self.circling
 
 
 class _SubspaceSteps(_TraceSteps):
