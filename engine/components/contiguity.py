@@ -15,6 +15,7 @@ from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.runner import INLINE, Runner, checkpoint, spans
 
 _CELLS, _PAIRS, _BLOCK_SECONDS = 200_000, 500_000, 0.2
+_TIED, _MOST_TIES = 1e-9, 50  # a relative difference of distances; rows beyond the last place
 
 Sums = tuple[Matrix, float]  # of weighted products of differences, and of the weights
 Graph = Callable[[Matrix, Vector], Matrix]  # from centred rows and masses to local covariances
@@ -63,18 +64,30 @@ def of_neighbours(
 ) -> Matrix:
     """Each row is joined to its `count` nearest, so that mutual neighbours are joined twice.
 
-    A row stands for so many `copies`, which are each other's nearest.
+    A row stands for so many `copies`, which are each other's nearest. Rows that tie for the last
+    places share them, or the order of the rows and round-off would choose.
     """
 
-    def join(tree: KDTree, own: IntVector) -> Iterable[Edges]:
-        for part in np.array_split(own, 1 + len(own) * count // _PAIRS):
-            found = tree.query(places[part], min(count + 1, len(places)))[1]
-            others = copies[found] - (found == part[:, None])
-            taken = np.minimum(others, count - (others.cumsum(axis=1) - others))
-            joined = taken > 0
-            second = found[joined]
-            yield Edges(np.repeat(part, joined.sum(axis=1)), second, taken[joined] / copies[second])
+    def nearest(tree: KDTree, own: IntVector, reach: int) -> Iterable[Edges]:
+        distances, found = tree.query(places[own], min(reach, len(places)))
+        others = copies[found] - (found == own[:, None])
+        last = distances[np.arange(len(own)), (others.cumsum(axis=1) >= count).argmax(axis=1), None]
+        nearer, within = distances < last * (1 - _TIED), distances <= last * (1 + _TIED)
+        if reach < widest and (unfinished := within[:, -1].copy()).any():
+            yield from nearest(tree, own[unfinished], widest)
+            others[unfinished] = 0
+        sure, tied = others * nearer, others * (within & ~nearer)
+        share = (count - sure.sum(axis=1)) / np.maximum(tied.sum(axis=1), 1)
+        taken = sure + tied * share[:, None]
+        joined = taken > 0
+        second = found[joined]
+        yield Edges(np.repeat(own, joined.sum(axis=1)), second, taken[joined] / copies[second])
 
+    def join(tree: KDTree, own: IntVector) -> Iterable[Edges]:
+        for part in np.array_split(own, 1 + len(own) * widest // _PAIRS):
+            yield from nearest(tree, part, count + 2)
+
+    widest = count + _MOST_TIES
     return _searched(places, join, count, rows, masses, runner)
 
 

@@ -159,6 +159,19 @@ def test_frequencies_are_joined_as_repeated_rows(api, graph):
     assert eigenvalues(job) == pytest.approx(eigenvalues(repeated))
 
 
+def test_rows_that_tie_for_the_last_neighbour_share_its_place(api):
+    values = np.random.default_rng(0).integers(5, size=(80, 3)).astype(float)
+    distances = cdist(*[values / values.std(axis=0)] * 2).round(9) + np.diag([np.inf] * 80)
+    last = np.sort(distances)[:, [3]]
+    nearer, tied = distances < last, distances == last
+    links = nearer + tied * ((4 - nearer.sum(axis=1)) / tied.sum(axis=1))[:, None]
+    steps = values[:, None] - values
+    local = np.einsum("ij,ijk,ijl->kl", links, steps, steps) / (2 * links.sum())
+    job = api.run("contiguity_analysis", named(values), neighbours=4)
+    ratios = eigh(local, np.cov(values.T, bias=True))[0]
+    assert column(job, "eigenvalues", "contiguity") == pytest.approx(ratios)
+
+
 @pytest.mark.parametrize("width", [1, 2, 6])
 def test_rows_are_apart_below_their_least_distance(width):
     places = np.random.default_rng(width).normal(size=(200, width))
