@@ -1,9 +1,10 @@
-"""Every method's example, bent out of shape: a sound answer, or a refusal before the job runs."""
+"""Every method's example, bent out of shape: a right answer, or a refusal before the job runs."""
 
 import json
 import math
 import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -58,6 +59,17 @@ BENDS = {
     "shuffled rows": lambda table, _: table.take(shuffled(len(table))),
     "shuffled columns": lambda table, _: table.select(shuffled(table.num_columns)),
 }
+# The bends that must not change the answer, with what they multiply the data by.
+SCALES = {"shuffled rows": 1, "shuffled columns": 1, "tiny": 1e-150, "huge": 1e150}
+ORDER_MATTERS = {("autocorrelation_factors", "shuffled rows")}
+OF_THE_RANDOM_DRAWS = ("reaching_best", "monte_carlo_error")
+POWERS = (-1, 0, 1, 2)  # of the data's unit, one of which is a figure's unit
+NOT_A_POWER = ("log_likelihood", "log_determinant", "bic", "criterion_value")
+# A fourth power is beyond a float, and rescaled cells are no longer counts.
+NULL_IF_RESCALED = {
+    ("common_components", "least_squares_criterion"),
+    ("correspondence_analysis", "p_value"),
+}
 
 
 def with_table(data, table):
@@ -78,13 +90,17 @@ def numbers_in(value):
     return [value] if isinstance(value, int | float) else []
 
 
-@pytest.mark.parametrize("bend", BENDS)
-@pytest.mark.parametrize("name", WITH_DATA)
-def test_a_sound_answer_or_a_named_cause(name, bend):
+def bent_example(name, bend):
     method, data = example_job(methods()[name])
     read = method.resolved(data.profile).reads(data.profile)
     used = [column for column in read if data.profile.column(column).type == "number"]
-    data = with_table(data, BENDS[bend](data.table, used))
+    return method, with_table(data, BENDS[bend](data.table, used))
+
+
+@pytest.mark.parametrize("bend", BENDS)
+@pytest.mark.parametrize("name", WITH_DATA)
+def test_a_right_answer_or_a_named_cause(name, bend):
+    method, data = bent_example(name, bend)
     try:
         method = method.resolved(data.profile)
         assert 0 <= method.cost(data.profile).seconds < 600
@@ -92,10 +108,37 @@ def test_a_sound_answer_or_a_named_cause(name, bend):
     except InputError as error:
         refusal = error
     else:
-        return assert_sound(build_result(method.run(inputs, 0, INLINE)))
+        result = build_result(method.run(inputs, 0, INLINE))
+        assert_sound(result)
+        if bend in SCALES and (name, bend) not in ORDER_MATTERS:
+            assert_same_answer(name, result.summary.model_dump(), SCALES[bend])
+        return
     assert re.fullmatch("[a-z_]+", refusal.code)
     assert len(refusal.detail.split()) > 5
-    return None
+    assert not bend.startswith("shuffled")
+
+
+@cache
+def plain_summary(name):
+    return analyse(*example_job(methods()[name])).summary.model_dump()
+
+
+def assert_same_answer(name, bent, scale):
+    plain = plain_summary(name)
+    errors = plain.get("monte_carlo_error") or 0, bent.get("monte_carlo_error") or 0
+    for field, before in plain.items():
+        after = bent[field]
+        if field.endswith(OF_THE_RANDOM_DRAWS) or (scale != 1 and field.endswith(NOT_A_POWER)):
+            continue
+        if scale != 1 and (name, field) in NULL_IF_RESCALED:
+            assert after is None
+        elif field == "p_value" and any(errors):
+            assert after == pytest.approx(before, abs=4 * math.hypot(*errors))
+        elif numbers := sorted(map(float, numbers_in(before))):
+            rescaled = ([each / scale**power for each in numbers_in(after)] for power in POWERS)
+            assert pytest.approx(numbers, rel=1e-6, abs=1e-12) in map(sorted, rescaled), field
+        else:
+            assert sorted(after) == sorted(before) if isinstance(before, list) else after == before
 
 
 def assert_sound(result):
