@@ -10,7 +10,7 @@ from scipy.special import xlogy
 from engine.catalog import methods
 from engine.core.method import analyse
 from engine.core.report import build_result
-from tests.support.data import dataset, example, example
+from tests.support.data import dataset, example
 from tests.support.sharding import run_sharded
 
 VARIANTS = [
