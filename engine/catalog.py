@@ -1,5 +1,6 @@
-"""Every declared method, found in `engine/<family>/methods/`."""
+"""Every declared method, each in `engine/<family>/methods/<name>.py`."""
 
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -10,15 +11,34 @@ from engine.core.method import Method
 _ROOT = Path(__file__).parent
 
 
+class Catalog(Mapping[str, type[Method]]):
+    """Imports a declaration when it is asked for, since a command needs only one."""
+
+    def __init__(self) -> None:
+        paths = sorted(_ROOT.glob("*/methods/[!_]*.py"))
+        self.modules = {path.stem: f"engine.{path.parts[-3]}.methods.{path.stem}" for path in paths}
+
+    def __getitem__(self, name: str) -> type[Method]:
+        return _declared_in(self.modules[name], name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.modules)
+
+    def __len__(self) -> int:
+        return len(self.modules)
+
+
 @cache
-def methods() -> dict[str, type[Method]]:
-    found = {}
-    for path in sorted(_ROOT.glob("*/methods/[!_]*.py")):
-        module = import_module(f"engine.{path.parts[-3]}.methods.{path.stem}")
-        for member in vars(module).values():
-            if isinstance(member, type) and issubclass(member, Method) and hasattr(member, "about"):
-                found[member.about.name] = member
-    return found
+def methods() -> Catalog:
+    return Catalog()
+
+
+@cache
+def _declared_in(module: str, name: str) -> type[Method]:
+    for member in vars(import_module(module)).values():
+        if isinstance(member, type) and hasattr(member, "about") and member.about.name == name:
+            return member
+    raise ImportError(f"{module} must declare a method named '{name}'.")
 
 
 def family_of(method: type[Method]) -> str:

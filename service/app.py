@@ -12,7 +12,6 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 import engine
-from engine import catalog
 from service import links, methods, operations
 from service.access import require_owner
 from service.context import Service
@@ -31,7 +30,7 @@ from workers.periodic import Periodic
 from workers.storage import Storage
 
 
-def create_app(settings: Settings, local_workers: int) -> FastAPI:
+def create_app(settings: Settings, local_workers: int, examples: bool = True) -> FastAPI:
     app = FastAPIOffline(
         title="Partita",
         version=engine.__version__,
@@ -39,7 +38,7 @@ def create_app(settings: Settings, local_workers: int) -> FastAPI:
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         generate_unique_id_function=lambda route: route.name,
-        lifespan=partial(_running, settings, local_workers),
+        lifespan=partial(_running, settings, local_workers, examples),
     )
     api = APIRouter(prefix="/v1", dependencies=[require_owner])
     for module in (jobs, datasets, methods, links):
@@ -68,7 +67,7 @@ def create_app(settings: Settings, local_workers: int) -> FastAPI:
 
 @asynccontextmanager
 async def _running(
-    settings: Settings, local_workers: int, app: FastAPI
+    settings: Settings, local_workers: int, examples: bool, app: FastAPI
 ) -> AsyncIterator[dict[str, Service]]:
     storage = Storage(settings)
     storage.database.migrate()
@@ -76,8 +75,8 @@ async def _running(
         closing.callback(storage.database.engine.dispose)
         backend = open_backend(storage, local_workers)
         closing.callback(backend.close)
-        install_examples(storage)
-        catalog.methods()  # now, or the first job would wait for it
+        if examples:
+            install_examples(storage)
         closing.callback(start_reaper(storage, backend).stop)
         closing.callback(Periodic(storage.clean, min(settings.blob_grace_seconds, 60)).stop)
         app.state.watcher = watcher = Watcher(storage.jobs)

@@ -61,7 +61,8 @@ def run(
 
     columns = each_column if each_column in (None, "*") else str(each_column).split(",")
     each = {"columns": columns, "group": each_group} if each_column or each_group else None
-    with reporting_errors(), connect(url, workers or _cores()) as client:
+    examples = any("example:" in word for word in words or [])
+    with reporting_errors(), connect(url, workers or _cores(), examples) as client:
         if out:
             out.mkdir(parents=True, exist_ok=True)
         job = run_analysis(client, method, words or [], read or [], {"seed": seed, "each": each})
@@ -74,7 +75,7 @@ def methods(name: Annotated[str | None, typer.Argument()] = None, url: Url = Non
     from service.terminal.commands import list_methods, reporting_errors
     from service.terminal.connection import connect
 
-    with reporting_errors(), connect(url, workers=0) as client:
+    with reporting_errors(), connect(url, workers=0, examples=False) as client:
         list_methods(client, name)
 
 
@@ -94,8 +95,10 @@ def serve(
         _refuse(f"Listening on {host} would let anyone in. Set PARTITA_API_KEYS first.")
     if not settings.broker_url:
         start_fork_server(warm=True)
+    from engine import catalog
     from service.server import make_server
 
+    dict(catalog.methods())  # loads them now, or a method's first job would wait
     server = make_server(settings, workers or _cores(), host=host, port=port)
     server.run()
     if not server.started:

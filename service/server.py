@@ -11,9 +11,11 @@ from service.settings import Settings
 from workers.logs import configure_logging
 
 
-def make_server(settings: Settings, local_workers: int, **address: Any) -> uvicorn.Server:
+def make_server(
+    settings: Settings, local_workers: int, examples: bool = True, **address: Any
+) -> uvicorn.Server:
     configure_logging(settings.log_level)
-    app = create_app(settings, local_workers)
+    app = create_app(settings, local_workers, examples)
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:

@@ -15,7 +15,7 @@ from workers.fork_server import start_fork_server
 
 
 @contextmanager
-def connect(url: str | None, workers: int) -> Iterator[Client]:
+def connect(url: str | None, workers: int, examples: bool) -> Iterator[Client]:
     if url:
         with Client(url, os.environ.get("PARTITA_API_KEY"), patience=5) as client:
             yield client
@@ -38,7 +38,7 @@ def connect(url: str | None, workers: int) -> Iterator[Client]:
         )
         # A socket in a private directory, which no other user can reach.
         socket = f"{directory}/socket"
-        server = make_server(settings, workers, uds=socket)
+        server = make_server(settings, workers, examples, uds=socket)
         thread = Thread(target=server.run, daemon=True)
         thread.start()
         try:

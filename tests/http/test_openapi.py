@@ -74,6 +74,6 @@ def exercise(api, operation, mode, real):
 
 
 def test_the_api_starts_without_the_mathematics():
-    code = "import sys, service.server, engine.catalog as c; c.methods(); print(*sys.modules)"
+    code = "import sys, service.server, engine.catalog as c; dict(c.methods()); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     assert not {"numba", "scipy", "sklearn"} & set(loaded)

@@ -81,7 +81,7 @@ class Probe(Method):
 
 
 Probe.__module__ = "engine.probes"  # which gives it a family
-methods()["probe"] = Probe
+methods().modules["probe"] = __name__
 
 if __name__ == "__main__":
     cli.app()
