@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 Value = TypeVar("Value")
@@ -33,6 +34,11 @@ def timed(action: Callable[[], Value], repeats: int = 3) -> tuple[float, Value]:
         value = action()
         times.append(time.perf_counter() - start)
     return min(times), value
+
+
+def peak_memory(pid: int) -> int:
+    """The most bytes that a process has held."""
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0])
 
 
 def run_r(code: str, **inputs: Any) -> Any:

@@ -1,15 +1,13 @@
 """`python -m benchmarks.studies.components`: the memory of MCA, and the level of `association`."""
 
 import io
-import re
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from benchmarks.harness import print_table
+from benchmarks.harness import peak_memory, print_table
 from engine.components.shuffling import associate
 from tests.support.servers import serve
 
@@ -25,10 +23,7 @@ def peak_megabytes(rows: int, questions: int) -> float:
         dataset = api.upload(sink.getvalue())
         for _ in range(3):  # allocators keep some of what an earlier job used
             api.run("mca", dataset)
-        reports = [
-            Path(f"/proc/{each.pid}/status").read_text() for each in api.process.descendants()
-        ]
-    return max(int(re.findall(r"VmHWM:\s*(\d+)", each)[0]) for each in reports) * 1024 / 1e6
+        return max(peak_memory(each.pid) for each in api.process.descendants()) / 1e6
 
 
 def rejections(measure: str, weighting: str) -> float:

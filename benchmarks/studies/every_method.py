@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import pyarrow.csv
 
 from benchmarks.enlarged import enlarged
-from benchmarks.harness import print_table, timed
+from benchmarks.harness import peak_memory, print_table, timed
 from engine.catalog import methods
 from engine.core.dataset import Dataset
 from engine.core.method import analyse
@@ -50,7 +50,7 @@ def measure(api: Api, name: str, size: int, path: Path) -> list[str]:
     if answer.is_error:
         return [name, shape, f"refused: {answer.json()['code']}", *[""] * 4]
     api.finish(answer)
-    peak = int(Path(f"/proc/{worker.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    peak = peak_memory(worker.pid)
     repeats = 2 if answer.elapsed.total_seconds() < _LONGEST_SECONDS else 1
     engine, _ = timed(lambda: analyse(method, data), repeats)
     http, _ = timed(lambda: api.run(name, dataset, **params), repeats)

@@ -5,6 +5,7 @@ python -m benchmarks.studies.service
 
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import print_table, timed
+from benchmarks.harness import peak_memory, print_table, timed
 from engine.catalog import methods
+from engine.core.arrays import Matrix
 from engine.core.method import analyse
 from engine.core.runner import INLINE
 from tests.support.api import Api, body
@@ -74,28 +76,29 @@ def memory(service: Cluster) -> Figures:
     rng = np.random.default_rng(0)
     tall = {name: rng.normal(size=1_000_000).round(5) for name in ["y", *"abcdefghijklmnopqrst"]}
     service.api.run("model_search", tall, response="y")
-    statuses = (
-        Path(f"/proc/{child.pid}/status").read_text() for child in service.host.descendants()
-    )
-    peak = max(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) / 1000
+    peak = max(peak_memory(child.pid) for child in service.host.descendants()) / 1e6
     yield "a worker's peak memory on 168 MB of data", f"{peak:.0f} MB", f"{3 * 168 + 400} MB"
+
+
+def bare_tests(samples: Matrix) -> float:
+    data = dataset({f"x{index}": sample for index, sample in enumerate(samples)})
+    tests = [
+        methods()["silverman_test"](column=name, replicates=999) for name in data.profile.names
+    ]
+    return timed(lambda: [test.run(test.check(data), 0, INLINE).summary() for test in tests], 1)[0]
 
 
 def batch(api: Api) -> Figures:
     samples = np.random.default_rng(0).normal(size=(5000, 500)).round(5)
     columns = {f"x{index}": sample for index, sample in enumerate(samples)}
     groups = {"group": np.repeat(list(columns), 500), "x": samples.ravel()}
-    some = dataset(dict(list(columns.items())[:500]))
-    units = [
-        methods()["silverman_test"](column=name, replicates=999) for name in some.profile.names
-    ]
-    inputs = [unit.check(some) for unit in units]
-    bare, _ = timed(lambda: [u.run(i, 0, INLINE) for u, i in zip(units, inputs, strict=True)], 1)
+    with ProcessPoolExecutor(2) as pool:
+        bare = max(pool.map(bare_tests, np.split(samples, 2)))
     for name, table, each in (("columns", columns, "*"), ("group", groups, "group")):
         id = api.upload(table)
         run = partial(api.run, "silverman_test", id, each={name: each}, replicates=999)
         seconds, _ = timed(run, 1)
-        figure = f"{seconds:.0f} s, {seconds / (bare * 10 / 2) - 1:+.0%}"
+        figure = f"{seconds:.0f} s, {seconds / bare - 1:+.0%}"
         yield (
             f"a batch of 5,000 tests by `{name}`, over the bare engine on two cores",
             figure,
