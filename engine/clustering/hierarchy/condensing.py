@@ -37,7 +37,7 @@ def condense(points: Matrix, weights: Vector, most: int, threshold: float = 0) -
     """
     if len(points) <= most and not threshold:  # the tree would depend on the order of the rows
         distinct, labels = np.unique(points, axis=0, return_inverse=True)
-        return Leaves(distinct, np.bincount(labels, weights), labels, threshold=0)
+        return Leaves(distinct, np.bincount(labels, weights).astype(np.float64), labels)
     labels, done, square = np.empty(len(points), dtype=np.int64), 0, threshold * threshold
     held, step = (points[:0], weights[:0], weights[:0]), 1 + _CALL // points.shape[1]
     while True:
