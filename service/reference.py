@@ -37,23 +37,31 @@ def _section(method: MethodDetails, notes: dict[str, str]) -> str:
         (name, field.get("description", ""))
         for name, field in method.summary_schema["properties"].items()
     )
-    # The page that has the method in a heading, or else in its name.
-    heading = re.compile(rf"^#+ .*\b{method.name}\b", re.MULTILINE)
-    page = next((name for name in notes if heading.search(notes[name])), f"{method.name}.md")
+    manual = _manual_of(method.name, notes)
     return "\n\n".join(
         [
             f"## `{method.name}`",
             f"**{method.question}** {method.description}",
-            f"[Formulas, defaults and departures from the papers](../methods/{page})."
+            f"[Formulas, defaults and departures from the papers](../methods/{manual})."
             + " A finished job can `predict`." * method.predicts,
             f"```json\n{json.dumps(method.example)}\n```",
             _table(["parameter", "takes", "meaning"], parameters),
             _table(["summary", "meaning"], summary),
             _table(["table", "holds"], method.tables.items()),
             _table(["chart", "shows"], method.charts.items()),
-            "Sources:\n\n" + "\n".join(f"- {source}" for source in method.sources),
+            "[Sources](../sources.md):\n\n"
+            + "\n".join(f"- {source.rstrip('.')}" for source in method.sources),
         ]
     )
+
+
+def _manual_of(name: str, notes: dict[str, str]) -> str:
+    """The section that has the method in its heading, or else the page of its name."""
+    for page, text in notes.items():
+        if heading := re.search(rf"^#+ (.*`{name}`.*)", text, re.MULTILINE):
+            anchor = re.sub(r"[^\w -]", "", heading[1].lower()).replace(" ", "-")
+            return f"{page}#{anchor}"
+    return f"{name}.md"
 
 
 def _table(header: list[str], rows: Iterable[tuple[Any, ...]]) -> str:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from engine.core.charts import Chart
 from engine.core.model import FittedModel
 from engine.core.profile import Role
+from engine.core.vocabulary import describe_common_fields
 
 ROW = "row"  # in a table with a line per row of the data, that row's position
 
@@ -22,15 +23,22 @@ ExhibitKind = Literal["table", "chart"]
 
 
 class Summary(BaseModel):
-    """The few numbers that answer the question. A docstring under a field describes it."""
+    """The few numbers that answer the question.
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+    A docstring under a field describes it, unless `vocabulary` says all there is to say.
+    """
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        use_attribute_docstrings=True,
+        json_schema_extra=describe_common_fields,
+    )
 
 
 class RowCounts(Summary):
     rows_used: int
     rows_dropped: int
-    """Rows left out because a value was missing."""
 
 
 class Notice(BaseModel, frozen=True):

@@ -30,7 +30,7 @@ def accepted(field: Json, required: bool) -> str:
     if picker := field.get("x-column"):
         takes = "columns" if picker["many"] else "column"
     else:
-        takes = " or ".join(filter(None, map(_words_for, field.get("anyOf", [field]))))
+        takes = _words_for(field)
     if required:
         return f"{takes}; required"
     default = field.get("default")
@@ -38,6 +38,8 @@ def accepted(field: Json, required: bool) -> str:
 
 
 def _words_for(option: Json) -> str:
+    if "anyOf" in option:
+        return " or ".join(filter(None, map(_words_for, option["anyOf"])))
     if "enum" in option or "const" in option:
         return ", ".join(map(str, option.get("enum") or [option["const"]]))
     if option.get("type") == "array":
