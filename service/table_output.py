@@ -22,6 +22,7 @@ from engine.core.profile import ColumnType, column_type
 
 _PARQUET = "application/vnd.apache.parquet"
 _MOST_CELLS = 1_000_000
+_ROWS_AT_ONCE = 1000
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
 
@@ -62,8 +63,15 @@ def table_response(path: Path, name: str, options: TableOptions) -> Response:
     if options.format == "csv":
         chunks = _csv_chunks(pq.ParquetFile(path))
         return StreamingResponse(chunks, media_type="text/csv", headers=download)
-    page = to_json(read_page(path, options), inf_nan_mode="null")
-    return Response(page, media_type="application/json")
+    page = read_page(path, options)
+    # Row by row, since no other request is served during a call.
+    rows = b",".join(to_json(row, inf_nan_mode="null") for row in page["rows"])
+    content = b'{"columns":%b,"rows":[%b],"total":%d}' % (
+        to_json(page["columns"]),
+        rows,
+        page["total"],
+    )
+    return Response(content, media_type="application/json")
 
 
 def read_page(path: Path, options: TableOptions) -> dict[str, Any]:
@@ -107,10 +115,19 @@ def _rows(file: pq.ParquetFile, positions: IntVector) -> list[dict[str, Any]]:
     for group in range(file.num_row_groups):
         end = start + file.metadata.row_group(group).num_rows
         if len(here := positions[(start <= positions) & (positions < end)]):
-            cells = file.read_row_group(group).take(here - start).to_pylist()
-            rows.update(zip(here.tolist(), cells, strict=True))
+            table = file.read_row_group(group).take(here - start)
+            rows.update(zip(here.tolist(), _records(table), strict=True))
         start = end
     return [rows[position] for position in positions.tolist()]
+
+
+def _records(table: pa.Table) -> Iterator[dict[str, Any]]:
+    """`Table.to_pylist` would hold the GIL throughout."""
+    names, columns = table.column_names, table.columns
+    for start in range(0, table.num_rows, _ROWS_AT_ONCE):
+        cells = [column.slice(start, _ROWS_AT_ONCE).to_pylist() for column in columns]
+        for row in zip(*cells, strict=True):
+            yield dict(zip(names, row, strict=True))
 
 
 def _csv_chunks(file: pq.ParquetFile) -> Iterator[bytes]:
