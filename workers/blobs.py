@@ -7,12 +7,13 @@ same content again can never race with collecting it.
 
 import hashlib
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
-from workers.blob_files import Content, open_files
+from workers.blob_files import Content, open_files, sync
 from workers.database import Database
 from workers.schema import blob_holders, blobs
 from workers.settings import WorkerSettings
@@ -75,3 +76,21 @@ def digest_of(content: Content) -> str:
         return hashlib.sha256(content).hexdigest()
     with content.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest_while_writing(path: Path, write: Callable[[], None]) -> str:
+    """`write` fills the new file from start to end, on another thread, and this one follows it."""
+
+    def write_and_sync() -> None:
+        write()
+        sync(path)
+
+    digest, finished = hashlib.sha256(), False
+    with path.open("x+b") as file, ThreadPoolExecutor(1) as beside:
+        writing = beside.submit(write_and_sync)
+        while not finished:
+            finished = bool(wait([writing], timeout=0.005).done)
+            while block := file.read(2**18):
+                digest.update(block)
+    writing.result()
+    return digest.hexdigest()

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from engine.core.dataset import Dataset
 from engine.core.profile import Profile
-from workers.blobs import Blobs
+from workers.blobs import Blobs, digest_of, digest_while_writing
 from workers.records import StoredTable
 
 _CELLS_PER_GROUP = 2_000_000  # what a page of rows has to decode
@@ -32,9 +32,10 @@ def parquet_bytes(table: pa.Table) -> bytes:
 
 
 def store_table(blobs: Blobs, table: pa.Table, profile: Profile) -> StoredTable:
+    described = profile.model_dump_json().encode()
     with blobs.files.scratch_file() as path:
-        write_parquet(table, path)
-        parquet, stored_profile = blobs.put(path, profile.model_dump_json().encode())
+        parquet = digest_while_writing(path, lambda: write_parquet(table, path))
+        blobs.put_digested({parquet: path, (stored_profile := digest_of(described)): described})
     return StoredTable(parquet=parquet, profile=stored_profile)
 
 

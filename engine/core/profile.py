@@ -97,8 +97,10 @@ def profile_column(name: str, values: pa.ChunkedArray, role: Role | None = None)
         distinct = pc.count_distinct(values).as_py()
     elif not empty:
         # Sorting numbers is many times faster than hashing them.
-        present = (values.drop_null() if values.null_count else values).to_numpy()
-        ordered = np.sort(present if kind == "number" else present.view(np.int64))
+        chunks = (values.drop_null() if values.null_count else values).chunks
+        present = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks])
+        ordered = present if kind == "number" else present.view(np.int64)
+        ordered.sort()
         distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
         if kind == "number":
             minimum, maximum = float(ordered[0]), float(ordered[-1])
