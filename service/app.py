@@ -5,6 +5,7 @@ from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 
 import anyio
+import pyarrow as pa
 from fastapi import APIRouter, FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
@@ -79,6 +80,7 @@ async def _running(
             install_examples(storage)
         closing.callback(start_reaper(storage, backend).stop)
         closing.callback(Periodic(storage.clean, min(settings.blob_grace_seconds, 60)).stop)
+        closing.callback(Periodic(_return_memory, 5).stop)
         app.state.watcher = watcher = Watcher(storage.jobs)
         closing.callback(watcher.close)
         service = Service(
@@ -93,3 +95,9 @@ async def _running(
                 background.start_soon(deliver_webhooks, storage.jobs, settings)
             yield {"service": service}
             background.cancel_scope.cancel()
+
+
+def _return_memory() -> None:
+    """Or the process would stay as large as its largest upload."""
+    pa.allocate_buffer(1)  # mimalloc ignores a thread that has never asked it for any
+    pa.default_memory_pool().release_unused()

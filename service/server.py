@@ -4,6 +4,7 @@ import gc
 import socket
 from typing import Any
 
+import pyarrow as pa
 import uvicorn
 
 from service.app import create_app
@@ -15,6 +16,9 @@ def make_server(
     settings: Settings, local_workers: int, examples: bool = True, **address: Any
 ) -> uvicorn.Server:
     configure_logging(settings.log_level)
+    # Unlike a worker, this process has no cap on its memory. With the system's allocator, a large
+    # upload takes longer and peaks higher.
+    pa.set_memory_pool(pa.mimalloc_memory_pool())
     app = create_app(settings, local_workers, examples)
 
     class Server(uvicorn.Server):

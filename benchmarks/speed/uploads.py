@@ -1,11 +1,10 @@
 """Reading CSV, alone and through HTTP, beside pyarrow's own typed read on one thread."""
 
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,20 +13,7 @@ import pyarrow.csv
 from benchmarks.harness import Comparison, timed
 from service.reading import read_file
 from tests.support.api import Api
-
-_PEAK = """
-import pathlib, sys
-from service import cli
-cli.main()
-from service.reading import read_file
-from engine.examples import example_path
-def peak():
-    return int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
-read_file(example_path("iris"))
-before = peak()
-read_file(pathlib.Path(sys.argv[1]))
-print(peak() - before)
-"""
+from tests.support.servers import serve
 
 
 def observations(seed: int, rows: int = 1_160_000) -> pa.Table:
@@ -49,9 +35,17 @@ def matrix(seed: int, rows: int, columns: int) -> pa.Table:
     return pa.table({f"x{at}": column for at, column in enumerate(values)})
 
 
+def survey(seed: int, rows: int = 1_100_000) -> pa.Table:
+    random = np.random.default_rng(seed)
+    words = pa.array([random.bytes(7).hex() + "s" for _ in range(5000)])
+    answers = {f"q{n}": words.take(random.integers(0, n, rows)) for n in (3, 10, 50, 500, 5000)}
+    return pa.table({"id": [f"person{number}" for number in range(rows)], **answers})
+
+
 def measure(api: Api) -> Iterator[Comparison]:
     shapes: dict[str, Callable[[int], pa.Table]] = {
         "100 MB of observations": observations,
+        "100 MB of text": survey,
         "a 2,000 x 2,000 matrix": partial(matrix, rows=2000, columns=2000),
         "500 rows of 5,000 columns": partial(matrix, rows=500, columns=5000),
         "100 rows of 20,000 columns": partial(matrix, rows=100, columns=20_000),
@@ -66,26 +60,34 @@ def _compare(api: Api, work: str, tables: list[pa.Table], path: Path) -> Iterato
     uploads = []
     for table in tables:  # each once, since the service does not store the same bytes twice
         pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
-        with path.open("rb") as file:
-            blocks = iter(partial(file.read, 2**20), b"")
-            uploads.append(timed(partial(api.post, "/v1/datasets", content=blocks), 1))
+        uploads.append(timed(partial(_upload, api, path), 1))
     one_thread = pyarrow.csv.ReadOptions(use_threads=False)
     peer_seconds, expected = timed(lambda: pyarrow.csv.read_csv(path, one_thread))
     seconds, reading = timed(lambda: read_file(path))
     beside = partial(Comparison, peer="pyarrow", peer_seconds=peer_seconds, target=0.5)
+    yield beside(work=f"{work}, the reader", seconds=seconds, agrees=reading.table.equals(expected))
+    memory = _peak_memory(path) / path.stat().st_size
     yield beside(
-        work=f"{work}, the reader ({_peak_memory(path) / path.stat().st_size:.1f}x in memory)",
-        seconds=seconds,
-        agrees=reading.table.equals(expected),
-    )
-    stored = uploads[-1][1].raise_for_status().json()
-    yield beside(
-        work=f"{work}, sent by HTTP and stored",
+        work=f"{work}, sent by HTTP and stored ({memory:.1f}x in memory)",
         seconds=min(each for each, _ in uploads),
-        agrees=stored["columns"] == reading.profile.model_dump()["columns"],
+        agrees=uploads[-1][1]["columns"] == reading.profile.model_dump()["columns"],
     )
+
+
+def _upload(api: Api, path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, 2**20), b"")
+        return api.post("/v1/datasets", content=blocks).raise_for_status().json()
 
 
 def _peak_memory(path: Path) -> int:
-    """In a process of its own, with the command's choice of allocator. Linux only."""
-    return int(subprocess.check_output([sys.executable, "-c", _PEAK, path]))
+    """What the upload adds to a new server. Linux only."""
+    with TemporaryDirectory() as directory, serve(f"{directory}/data") as api:
+        status = Path(f"/proc/{api.process.pid}/status")
+
+        def size(name: str) -> int:
+            return int(status.read_text().split(name)[1].split()[0]) * 1024
+
+        before = size("VmRSS:")
+        _upload(api, path)
+        return size("VmHWM:") - before

@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 
 from engine.core.arrays import BoolVector
 from engine.core.errors import InputError, quoted
-from engine.core.profile import Profile, Stray, profile_column
+from engine.core.profile import ColumnProfile, Profile, Stray, profile_column
 from service.reading.cells import Column, filled
 from service.reading.formats import Cell, grid_of_columns, read_grid
 from service.reading.grid import Grid, name_columns
 from service.reading.options import ReadOptions
+from service.reading.threads import LONG_COLUMN, map_ahead
 from service.reading.totals import mark_total_column, total_rows
 from service.reading.typed import Corrections, type_columns
 from service.settings import TableLimits
@@ -66,9 +67,13 @@ def describe(columns: dict[str, Column], notes: list[str], kept: BoolVector | No
     values, profiles = {}, []
     remarked: dict[str, list[str]] = {}
     mask = None if kept is None else pa.array(kept)
-    for name in list(columns):
+
+    def profiled(name: str) -> tuple[str, Column, ColumnProfile]:
         column = columns.pop(name) if mask is None else columns.pop(name).filter(mask)
-        profile = profile_column(name, column.values, column.role)
+        return name, column, profile_column(name, column.values, column.role)
+
+    is_long = len(next(iter(columns.values())).values) >= LONG_COLUMN
+    for name, column, profile in map_ahead(profiled, list(columns), is_long):
         remarks = column.remarks
         if column.strays is not None and (count := filled(column.strays)):
             index = pc.index(column.strays.is_valid(), True).as_py()

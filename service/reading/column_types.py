@@ -112,7 +112,8 @@ def _plain_numbers(text: pa.ChunkedArray, rules: Rules) -> Column | None:
 def _without(
     text: pa.ChunkedArray, words: pa.Array, folded: pa.ChunkedArray | None = None
 ) -> pa.ChunkedArray:
-    return pc.if_else(pc.is_in(text if folded is None else folded, words), NO_TEXT, text)
+    found = pc.is_in(text if folded is None else folded, words)
+    return pc.if_else(found, NO_TEXT, text) if pc.any(found).as_py() else text
 
 
 def _likely_kind(present: pa.ChunkedArray) -> Kind:

@@ -2,10 +2,10 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, TextIO
+from typing import Literal
 
 from engine.core.errors import InputError
 from service.reading.dialect import Dialect
@@ -47,11 +47,15 @@ def is_footnote(cell: str, after_gap: bool) -> bool:
 
 
 def even_rows(
-    source: TextIO, dialect: Dialect, shape: Shape, first_line: int, left_out: list[int]
+    source: Iterable[str],
+    dialect: Dialect,
+    shape: Shape,
+    first_line: int,
+    left_out: list[int],
+    after_gap: bool,
 ) -> Iterator[tuple[int, str]]:
     """Each record with its line's number, at full width. Remarks go to `left_out` instead."""
     separator = dialect.separator
-    after_gap = False
     unless_last: InputError | None = None
     for line, cells, text in _records(source, dialect, first_line):
         lacking = shape.width - len(cells)
@@ -83,7 +87,7 @@ def even_rows(
 
 
 def _records(
-    source: TextIO, dialect: Dialect, first_line: int
+    source: Iterable[str], dialect: Dialect, first_line: int
 ) -> Iterator[tuple[int, list[str], str]]:
     taken: list[str] = []
 

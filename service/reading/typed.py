@@ -14,8 +14,10 @@ from service.reading.column_types import Rules, type_column
 from service.reading.grid import Grid
 from service.reading.options import DeclaredType, ReadOptions
 from service.reading.refusals import long_cell, option_needed
+from service.reading.threads import LONG_COLUMN, map_ahead
 from service.settings import TableLimits
 
+_HUGE_COLUMN = 2**18  # typing one leaves megabytes unused
 _WHOLE = r"^\s*-?\d+\s*$"
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|index|row ?(names?)?|#|no\.)|.*[a-z]I[Dd]")
 
@@ -41,14 +43,10 @@ def type_columns(
     usual = Rules(missing=options.missing, decimal=options.decimal, date_order=options.date_order)
     columns: dict[str, Any] = {}
     doubtful = {}
-    stride = len(grid.names) // 8 + 1
-    is_large = len(grid.names) * len(grid.columns[0]) > 1_000_000
-    grid.columns.reverse()
-    for position, name in enumerate(grid.names):
-        if position % stride == 0 and is_large:
-            # The text was allocated on Arrow's thread, so this one cannot reuse what is freed.
-            pa.default_memory_pool().release_unused()
-        cells, rules = grid.columns.pop(), usual
+
+    def typed(numbered: tuple[int, pa.ChunkedArray]) -> Column | Doubt:
+        position, cells = numbered
+        name, rules = grid.names[position], usual
         if name in types or name in corrections.missing:
             missing = [*options.missing, *corrections.missing.get(name, ())]
             rules = replace(usual, type=types.get(name), missing=missing)
@@ -59,11 +57,19 @@ def type_columns(
             else:
                 column = replace(column, role="label")
         if isinstance(column, Doubt):
-            doubtful[name] = cells, rules
-        columns[name] = column
+            doubtful[position] = cells, rules
+        if len(cells) > _HUGE_COLUMN:
+            pa.default_memory_pool().release_unused()
+        return column
+
+    is_long = len(grid.columns[0]) >= LONG_COLUMN
+    grid.columns.reverse()
+    texts = enumerate(grid.columns.pop() for _ in grid.names)
+    columns.update(zip(grid.names, map_ahead(typed, texts, is_long), strict=True))
 
     habits = _habits([each for each in columns.values() if isinstance(each, Column)])
-    for name, (cells, rules) in doubtful.items():
+    for position, (cells, rules) in sorted(doubtful.items()):
+        name = grid.names[position]
         columns[name] = _settled(name, columns[name], cells, rules, habits, grid)
     for column in columns.values():
         _check_lengths(column, grid, limits)
@@ -127,7 +133,11 @@ def _settled(
 
 def _check_lengths(column: Column, grid: Grid, limits: TableLimits) -> None:
     text = column.values if pa.types.is_string(column.values.type) else column.strays
-    if text is not None and text.nbytes > limits.max_cell_length:
+    if text is not None and _longest_in_bytes(text) > limits.max_cell_length:
         index = pc.index(pc.greater(pc.utf8_length(text), limits.max_cell_length), True).as_py()
         if index >= 0:
             raise long_cell(grid.place(index), limits)
+
+
+def _longest_in_bytes(text: pa.ChunkedArray) -> int:
+    return pc.max(pc.binary_length(text)).as_py() or 0

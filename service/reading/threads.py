@@ -1,0 +1,29 @@
+"""Work on a second core. Arrow and NumPy let go of the GIL while they compute."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+_THREADS = 2  # each one more holds another column twice over
+LONG_COLUMN = 20_000  # on shorter ones, threads mostly wait for the GIL
+
+
+def map_ahead(
+    function: Callable[[Item], Value], items: Iterable[Item], threaded: bool
+) -> Iterator[Value]:
+    """Like `map`, but if `threaded`, working a few items ahead."""
+    if not threaded:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(_THREADS) as pool:
+        started: deque[Future[Value]] = deque()
+        for item in items:
+            started.append(pool.submit(function, item))
+            if len(started) > 2 * _THREADS:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()

@@ -1,0 +1,102 @@
+"""What only large files meet: the ends of blocks, threads, and wide tables parsed as one column."""
+
+import csv
+import hashlib
+import io
+import time
+
+import numpy as np
+import pytest
+
+from engine.core.errors import InputError
+from service.reading import blocks
+from tests.support.api import body
+from tests.support.reading import read, refusal
+from workers.blobs import digest_while_writing
+
+ROWS = "name,x,note\n" + "".join(f"r{n},{n}.5,plain\n" for n in range(120))
+ENDINGS = {
+    "a footer after a gap": "\nMade by the office\n",
+    "a gap of separators": ",,\nMade by the office",
+    "remarks between rows": "# checked\nlast,1.5,a\n\n# twice\nmore,oops,b\n",
+    "rows within a cell": 'last,1.5,"a\nb,2.5,c\n\nd,3.5,e"\nmore,2.5,b\nTotal,9,c\n',
+    "a trailing separator": "last,1.5,a,\nmore,2.5,b\n",
+    "a row after a footer": "\nMade by the office\n\nlast,1.5,a\n",
+    "a short row": "last,1.5\nmore,2.5,b\n",
+    "an open quote": 'last,1.5,"a\nmore,2.5,b\n',
+}
+
+
+def outcome(content):
+    try:
+        reading = read(content)
+    except InputError as error:
+        return error.detail
+    return reading.table.to_pydict(), reading.profile, reading.notes
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("size", [1, 20, 45, 300])
+def test_it_does_not_matter_where_blocks_end(monkeypatch, ending, size):
+    whole = outcome(ROWS + ENDINGS[ending])
+    monkeypatch.setattr(blocks, "_BLOCK", size)
+    monkeypatch.setattr(blocks, "_PER_COLUMN", 0)
+    assert outcome(ROWS + ENDINGS[ending]) == whole
+
+
+def test_only_blocks_with_remarks_are_read_in_python(monkeypatch):
+    starts, even_rows = [], blocks.even_rows
+    monkeypatch.setattr(blocks, "even_rows", lambda *a: starts.append(a[3]) or even_rows(*a))
+    reading = read("x,y\n# a\n" + "1.25,2\n# b\n" + "1.25,2\n" * 500_000 + "\nSource: us\n")
+    assert reading.table.num_rows == 500_001
+    assert len(starts) == 2
+    assert starts[1] > 440_000
+    assert "Left out the remarks in lines 2, 4, 500006." in reading.notes
+
+
+def test_a_file_cut_short_within_quotes_is_refused():
+    assert refusal(read, ROWS + 'last,1.5,"and so').code == "unclosed_quote"
+
+
+def test_of_two_doubtful_long_columns_the_first_is_reported_with_its_line():
+    error = refusal(read, "a\tb\n5\t6\n# a remark\n" + "1,234\t2,345\n" * 30_000)
+    assert "line 4, column 'a'" in error.detail
+
+
+@pytest.mark.parametrize("label", ["plain", "a, b", "two\nlines", 'a "b",', "é"])
+def test_a_wide_table_keeps_every_cell_in_its_place(label):
+    values = np.random.default_rng(0).integers(1, 1000, (20, 300)).astype(object)
+    values[::3, 0] = values[::4, -1] = values[5, 100:103] = None
+    values[:, 7] = [label, "other"] * 10
+    names = [f"x{position}" for position in range(300)]
+    csv.writer(text := io.StringIO()).writerows([names, *values])
+    assert read(text.getvalue()).table.to_pydict() == dict(
+        zip(names, values.T.tolist(), strict=True)
+    )
+
+
+def test_in_a_wide_table_a_long_row_does_not_make_up_for_a_short_one():
+    lines = [[f"x{n}" for n in range(300)], *[["1.5"] * n for n in [300] * 20 + [299, 301, 300]]]
+    assert "Line 22 has 299 cells" in refusal(read, "\n".join(map(",".join, lines))).detail
+
+
+def test_a_file_is_digested_whole_however_slowly_it_is_written(tmp_path):
+    path, parts = tmp_path / "blob", [bytes([n]) * 300_000 for n in range(4)]
+
+    def write():
+        with path.open("wb", buffering=0) as file:
+            for part in parts:
+                time.sleep(0.01)
+                file.write(part)
+
+    assert digest_while_writing(path, write) == hashlib.sha256(b"".join(parts)).hexdigest()
+    with pytest.raises(ZeroDivisionError):
+        digest_while_writing(tmp_path / "failed", lambda: 1 / 0)
+
+
+def test_a_long_page_has_all_its_rows_in_order(api):
+    x = np.random.default_rng(0).permutation(30_000) + 0.25
+    dataset = api.upload({"x": x, "twice": 2 * x})
+    page = body(api.get(f"/v1/datasets/{dataset}/rows", params={"limit": 2500, "sort": "x"}))
+    assert page["rows"] == [{"x": n + 0.25, "twice": 2 * n + 0.5} for n in range(2500)]
+    assert page["total"] == 30_000
