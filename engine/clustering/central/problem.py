@@ -17,6 +17,7 @@ Criterion = Literal["condorcet", "chi_square", "scalar_product"]
 
 LARGEST_PAIRED = 3000  # patterns for which the gain of every pair is held
 LARGEST_PROGRAMME = 400  # patterns in one integer programme
+ITERATIONS = 100_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

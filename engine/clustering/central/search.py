@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from engine.clustering.central.problem import (
+    ITERATIONS,
     LARGEST_PAIRED,
     LARGEST_PROGRAMME,
     CentralPartition,
@@ -17,9 +18,9 @@ from engine.clustering.central.problem import (
 )
 from engine.clustering.central.transfers import Found, attempt, descend
 from engine.core.arrays import IntVector, Matrix, Vector
+from engine.core.relations import best_relation
 from engine.core.runner import INLINE, Runner
 from engine.core.starts import BestStart, Candidate, best_starts
-from engine.core.triangles import USUAL_BUDGET, Budget, best_relation
 
 _PROOF = 1e-10  # a relative gap that is rounding
 
@@ -27,7 +28,7 @@ _PROOF = 1e-10  # a relative gap that is rounding
 def free_partition(
     problem: Problem,
     starts: int | None = None,
-    budget: Budget = USUAL_BUDGET,
+    budget: int = ITERATIONS,
     seed: int = 0,
     runner: Runner = INLINE,
 ) -> CentralPartition:
@@ -78,26 +79,30 @@ def _search(
     return best_starts([*map(candidate, rooms)], lambda fit: -fit.score, seed, runner, _PROOF)
 
 
-def _prove(problem: Problem, found: Found, budget: Budget, runner: Runner) -> tuple[Found, float]:
-    """Solve apart each set of patterns that positive gains connect: no optimum need join two."""
+def _prove(problem: Problem, found: Found, budget: int, runner: Runner) -> tuple[Found, float]:
+    """Solve apart each set of patterns that positive gains connect: no optimum need join two.
+
+    The small sets go first, and leave the rest of the budget to the large.
+    """
     from scipy.sparse.csgraph import connected_components
 
     gains = _products(problem)
     parts, part_of = connected_components(gains > 0, directed=False)
     labels = np.where(found.labels < 0, len(problem) + np.arange(len(problem)), found.labels)
     labels, bound = labels * parts + part_of, float(np.trace(gains))
-    for part in np.flatnonzero(np.bincount(part_of) > 1):
+    sizes = np.bincount(part_of)
+    for part in np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 1) :]:
         members = np.flatnonzero(part_of == part)
         among = np.triu(gains[np.ix_(members, members)], 1)
         if len(members) > LARGEST_PROGRAMME:
             bound += 2 * np.maximum(among, 0).sum()
             continue
         known = among[labels[members, None] == labels[members]].sum()
-        with runner.part(len(members) / np.count_nonzero(part_of >= part)):
+        with runner.part(len(members) / sizes[sizes >= len(members)].sum()):
             proof = best_relation(
-                among, "equivalence", known, budget, runner, problem.weights[members]
+                among, "equivalence", budget, known, runner, problem.weights[members]
             )
-        bound += 2 * proof.bound
+        bound, budget = bound + 2 * proof.bound, proof.left
         if proof.relation is not None:
             together = proof.relation | np.eye(len(members), dtype=np.bool_)
             labels[members] = together.argmax(axis=1) * parts + part

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from engine.clustering.central.problem import (
+    ITERATIONS,
     LARGEST_PAIRED,
     LARGEST_PROGRAMME,
     Criterion,
@@ -70,8 +71,8 @@ class CentralPartition(CloudMethod):
     """For `scalar_product`: give every column variance 1."""
     starts: int | None = Field(default=None, ge=1, le=100_000)
     """Of the local search. By default 20, falling to 2 for the largest data."""
-    budget: int = Field(default=100_000, ge=0, le=10**9)
-    """Simplex iterations for a proof, with a node of branch and bound for every thousand."""
+    budget: int = Field(default=ITERATIONS, ge=0, le=10**9)
+    """Iterations for a proof, each a fixed amount of work: the default is a few seconds' worth."""
 
     @model_validator(mode="after")
     def _clusters_suit_the_criterion(self) -> Self:
@@ -109,7 +110,7 @@ class CentralPartition(CloudMethod):
             rooms = [min(rooms[0], 2 * levels + 1)]
         each = [start_seconds(patterns, features, room) for room in rooms]
         paired, proved = min(patterns, LARGEST_PAIRED), min(patterns, LARGEST_PROGRAMME)
-        proof = 0 if self.clusters else min(self.budget, proved**3) * proved * 3e-6
+        proof = 0 if self.clusters else min(self.budget, proved**3 / 2) * 4e-5
         return Cost(
             seconds=sum((self.starts or default_starts(one)) * one for one in each)
             + 1e-7 * profile.rows * features
@@ -135,7 +136,6 @@ class CentralPartition(CloudMethod):
 
     def run(self, material: Material, seed: int, runner: Runner) -> CentralReport:
         from engine.clustering.central.search import fixed_partitions, free_partition
-        from engine.core.triangles import Budget
 
         if material.cloud:
             problem = scalar_product_problem(material.cloud.points, material.weights)
@@ -147,8 +147,7 @@ class CentralPartition(CloudMethod):
             counts = [count for count in cluster_counts(self.clusters) if count <= len(problem)]
             found = fixed_partitions(problem, counts, self.starts, seed, runner)
         else:
-            budget = Budget.of(self.budget)
-            found = [free_partition(problem, self.starts, budget, seed, runner)]
+            found = [free_partition(problem, self.starts, self.budget, seed, runner)]
         return CentralReport(
             rows=material.rows,
             weights=material.weights,

@@ -10,14 +10,14 @@ import numpy as np
 
 from engine.core.arrays import IntMatrix, IntVector
 from engine.core.kernels import kernel
+from engine.core.relations import best_relation
 from engine.core.runner import INLINE, Runner, checkpoint, spans
 from engine.core.starts import BestStart, Candidate, best_starts
-from engine.core.triangles import Budget, best_relation
 from engine.ranking.consensus.moves import descend, kicks, shake
 from engine.ranking.consensus.results import (
     ITERATIONS,
+    LARGEST_PROGRAMME,
     Consensus,
-    iterations_for,
     pairs_of,
     start_seconds,
 )
@@ -105,27 +105,27 @@ def _prove(
     order, gap = start.copy(), 0
     blocks = _blocks(margins[np.ix_(order, order)])
     left = sum(len(block) ** 2 for block in blocks)
-    for block in blocks:
+    for block in sorted(blocks, key=len):  # the small leave the rest of the budget to the large
         items = order[block.start : block.stop]
         with runner.part(len(block) ** 2 / left):
-            ordered = margins[np.ix_(items, items)]
-            inner, unproved = runner.once(partial(_prove_block, ordered, iterations, runner))
+            prove = partial(_prove_block, margins[np.ix_(items, items)], iterations, runner)
+            inner, unproved, iterations = runner.once(prove)
         items[:], gap, left = items[inner], gap + unproved, left - len(block) ** 2
     return order, gap
 
 
-def _prove_block(ordered: IntMatrix, iterations: int, runner: Runner) -> tuple[IntVector, int]:
-    size, iterations = len(ordered), iterations_for(len(ordered), iterations)
-    order, gap = np.arange(size), runner.once(partial(_unexplained, ordered))
-    if not (gap and iterations):
-        return order, gap
+def _prove_block(ordered: IntMatrix, iterations: int, runner: Runner) -> tuple[IntVector, int, int]:
+    """As `_prove`, and the iterations that are left."""
+    order, gap = np.arange(len(ordered)), runner.once(partial(_unexplained, ordered))
+    if not gap or iterations <= 0 or len(ordered) > LARGEST_PROGRAMME:
+        return order, gap, iterations
     # Keeping a pair as it is gains its margin, which is as many disagreements fewer.
     known = _net_votes(ordered, order)
-    proof = best_relation(ordered.astype(np.float64), "order", known, Budget.of(iterations), runner)
+    proof = best_relation(ordered.astype(np.float64), "order", iterations, known, runner)
     if proof.relation is not None:
         order = np.argsort(proof.relation.sum(axis=0))
     saved = (_net_votes(ordered, order) - known) // 2
-    return order, round(min(gap, proof.bound - known)) - saved
+    return order, round(min(gap, proof.bound - known)) - saved, proof.left
 
 
 def _unexplained(ordered: IntMatrix) -> int:

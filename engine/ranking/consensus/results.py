@@ -53,10 +53,5 @@ def default_starts(rule: Rule, items: int, judges: int) -> int:
     return min(most, max(2, int(10 / start_seconds(rule, items, judges))))
 
 
-def iterations_for(items: int, budget: int) -> int:
-    """An iteration of a larger programme takes longer, and counts for more of the budget."""
-    return int(budget * min(1, (100 / items) ** 2)) * (items <= LARGEST_PROGRAMME)
-
-
 def enumeration_seconds(items: int, judges: int) -> float:
     return factorial(items) / 2 * (5e-9 + 2e-10 * min(judges, pairs_of(items)))

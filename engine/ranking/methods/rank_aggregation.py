@@ -56,7 +56,7 @@ class RankAggregation(Method):
     """Of the local search. By default 8 for `kemeny` and 100 for the squared rules; fewer if they
     would take over ten seconds."""
     budget: int = Field(default=ITERATIONS, ge=0, le=10**8)
-    """Simplex iterations for proving Kemeny's order; beyond 100 items, each counts for more."""
+    """Iterations for proving Kemeny's order: the default is a few seconds' worth."""
 
     def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
         method = super().resolved(profile, reserved)
