@@ -1,51 +1,33 @@
 """Bytes as text."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from engine.core.errors import quoted
+import bytesense
+
+from engine.core.errors import InputError
 from service.reading.refusals import option_needed
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-# One Windows code page for each script. A second Latin one would often turn Genève into Genčve.
-_CODE_PAGES = ["cp1252", "cp1251", "cp1253", "cp932", "cp949", "gb18030"]
-_WORDS = re.compile(rb'[A-Za-z\x80-\xff][^,;\t\r\n"]*')
-_BLOCK = 2**16
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
+_CONVINCING = 0.65  # any less, and a lone £ passes for Japanese, or Genève for the Czech Genčve
 
 
 def detect_encoding(path: Path) -> tuple[str, list[str]]:
     """The encoding, with a note unless it is UTF-8."""
-    import chardet
-
-    sample = _telling_cells(path)
-    found = chardet.detect(sample, include_encodings=_UNICODE + _CODE_PAGES)["encoding"]
-    encoding = (found or "ascii").lower()
-    if encoding.startswith(("ascii", "utf-8")):
-        return "utf-8", []
-    words = re.findall(r"\w{0,20}[^\0-\x7f\ufeff]\w{0,20}", sample.decode(encoding, "ignore"))
-    check = (
-        f"; set 'encoding' (such as cp1250) if {quoted(words, most=4)} is misspelled"
-        if words
-        else ""
+    found = bytesense.from_path(
+        path, cp_isolation=_UNICODE + _CODE_PAGES, encoding_hint="utf-8", min_confidence=_CONVINCING
     )
-    return encoding, [f"The text was decoded as {encoding}{check}."]
-
-
-def _telling_cells(path: Path) -> bytes:
-    """Numbers say nothing of an encoding, and the one accent may come late in a long file."""
-    with path.open("rb") as file:
-        while block := file.read(_BLOCK) + file.readline(_BLOCK):
-            if b"\0" in block:
-                return block
-            if not block.isascii():
-                cells = dict.fromkeys(_WORDS.findall(block))
-                plain = [cell for cell in cells if cell.isascii()][:10]
-                return b" ".join([*(cell for cell in cells if not cell.isascii()), *plain])
-    return b""
+    if found.status == "binary":
+        detail = "The file is not text. Set 'encoding', or send CSV, xlsx, ods, Parquet or JSON."
+        raise InputError("unsupported_format", detail)
+    encoding = (found.encoding or "cp1252").replace("_", "-")
+    if encoding in ("ascii", "utf-8", "utf-8-sig"):
+        return "utf-8", []
+    return encoding, [f"The text was decoded as {encoding}; set 'encoding' if it is misspelled."]
 
 
 @contextmanager

@@ -101,13 +101,9 @@ def _read_unpacked(path: Path, options: ReadOptions, limits: TableLimits) -> Gri
 
     encoding, notes = (options.encoding, []) if options.encoding else detect_encoding(path)
     with open_text(path, encoding) as text:
-        opening = text.read(1000)
-        is_json = kind == "json" or (not kind and _JSON.match(opening))
+        is_json = kind == "json" or (not kind and _JSON.match(text.read(1000)))
         while is_json and text.read(2**20):
             pass  # so that a byte that cannot be decoded is reported with its line
-    if not kind and len(re.findall(r"[\0-\x08\x0e-\x19]", opening)) > 2 + len(opening) / 10:
-        detail = "The file is not text. Set 'encoding', or send CSV, xlsx, ods, Parquet or JSON."
-        raise InputError("unsupported_format", detail)
     grid = (_read_converted if is_json else read_delimited)(path, encoding, options, limits)
     grid.notes[:0] = notes
     return grid
