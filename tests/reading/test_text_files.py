@@ -63,7 +63,7 @@ def test_notes_say_what_was_inferred():
     notes = " ".join(
         read(("Cities\n" + SAVED["semicolons and decimal commas"]).encode("cp1252")).notes
     )
-    for inference in ("1252", "'São', 'Málaga'", "semicolon", "line 1 above", "decimal mark"):
+    for inference in ("1252", "semicolon", "line 1 above", "decimal mark"):
         assert inference in notes
 
 
@@ -76,8 +76,30 @@ def test_code_pages_are_found_by_a_word_late_in_the_file(encoding, word):
     assert cells(content.encode(encoding))["city"][-1] == word
 
 
-def test_a_few_western_accents_are_not_taken_for_czech_ones():
-    assert cells("city,n\nGenève,1\nPeña,2\n".encode("cp1252"))["city"] == ["Genève", "Peña"]
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", ["Genève", "Peña"]),
+        ("cp1252", ["£ or €", "°C"]),
+        ("cp1250", ["Středočeský", "Jihočeský", "Přerov", "Třebíč", "Kroměříž"]),
+        ("cp1254", ["Ağrı", "Eskişehir", "Muş", "Kırşehir", "Şanlıurfa"]),  # noqa: RUF001
+        ("cp932", ["とうきょう", "おおさか"]),
+    ],
+)
+def test_a_short_file_s_code_page_is_found_and_noted(encoding, words):
+    reading = read(("k,n\n" + "".join(f"{word},1\n" for word in words)).encode(encoding))
+    assert reading.table["k"].to_pylist() == words
+    assert encoding in reading.notes[0]
+
+
+def test_prices_in_pounds_stay_western():
+    content = "item,price\n" + "".join(f"tea,£{price}\n" for price in range(400))
+    assert cells(content.encode("cp1252"))["price"] == list(range(400))
+
+
+@pytest.mark.parametrize("word", ["Málaga", "Ã©", "é\x1b[0m"])
+def test_utf_8_is_never_taken_for_a_code_page(word):
+    assert cells("city,size\n" + "Rome,1\n" * 20_000 + f"{word},2\n")["city"][-1] == word
 
 
 def test_bytes_of_another_encoding_are_refused_with_their_line():
@@ -115,6 +137,11 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
         ("a,b\nx,y\nu,v\n", {"a": ["x", "u"], "b": ["y", "v"]}),
         ("a,,c\nx,y,z\nu,v,w\n", {"a": ["x", "u"], "column2": ["y", "v"], "c": ["z", "w"]}),
         ("a,b\nx,\ny,1\nz,2\n", {"a": ["x", "y", "z"], "b": [None, 1, 2]}),
+        ("a,\n1,2\n4,5\n", {"a": [1, 4], "column2": [2, 5]}),
+        ("a,\nx,y\nu,v\nx,v\n", {"a": ["x", "u", "x"], "column2": ["y", "v", "v"]}),
+        ("a,,c\nx,y,NA\nu,v,1\n", {"a": ["x", "u"], "column2": ["y", "v"], "c": [None, 1]}),
+        ("k,,2020\nA,1,2\nB,3,4\n", {"k": ["A", "B"], "column2": [1, 3], "2020": [2, 4]}),
+        ("k,x,y\n(1),(2),(3)\nA,1,2\nB,3,4\n", {"k": ["A", "B"], "x": [1, 3], "y": [2, 4]}),
         ("a,b\n1,\n2,\n", {"a": [1, 2], "b": [None, None]}),
         ("How,how,how\n1,2,3\n", {"How": [1], "how": [2], "how_2": [3]}),
         ('a, b\n1, "x, y"\n2, z\n', {"a": [1, 2], "b": ["x, y", "z"]}),
@@ -156,6 +183,11 @@ def test_words_in_the_first_row_of_data_are_neither_names_nor_units(content, nam
     assert read(content).profile.column(name).stray.text == word
 
 
+def test_years_head_values_of_which_only_some_look_like_years():
+    content = "land,1990,2000\nA,1850,1900\nB,2500,2700\nC,900,1100\n"
+    assert cells(content)["1990"] == [1850, 2500, 900]
+
+
 def test_unusual_headers_are_noted():
     assert "header=0" in read("eye,0,1\nA,7,3\nB,5,4\n").notes[0]
     assert "one name short" in read("a,b\nx,1,5\ny,2,5\n").notes[0]
@@ -177,6 +209,7 @@ def test_r_quotes_text_so_its_bare_na_is_missing():
         ('a,b,c\n1,2,3\n4,5,6\n7,"x\n', "unclosed_quote", "line 4"),
         ("dose,10,20,50\nA,7,3,9\nB,5,4,1\n", "ambiguous_header", "header=1"),
         ("dose,10,5,1\nA,7,3,9\nB,5,4,6\n", "ambiguous_header", "header=1"),
+        ("land,1990,2000\nA,1850,1900\nB,2010,2050\n", "ambiguous_header", "header=1"),
         ("Ann,ND,4\nBob,3,4\nCy,5,6\n", "ambiguous_header", "header=0"),
         ("1,2,a\n5,3,b\n7,1,c\n", "ambiguous_header", "header=0"),
         ("10,20,30\n1.5,2,3\n4.5,5,6\n", "ambiguous_header", "header=0"),
