@@ -1,7 +1,6 @@
 """A dataset read as a matrix: of any shape, square, or of dissimilarities."""
 
-import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,10 +8,18 @@ from engine.core.arrays import BoolMatrix, IntVector, Matrix
 from engine.core.columns import ColumnParameter, usable
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
-from engine.core.profile import ColumnProfile, Profile
+from engine.core.matrix_labels import (
+    arranged,
+    folded,
+    is_named_as_labels,
+    is_text,
+    numbers_the_rows,
+    rows_with_words,
+)
+from engine.core.profile import ColumnProfile
+from engine.core.report import Notice
 
 _CELLS = ColumnParameter("dataset", ["number"], many=True, automatic=True)
-_LABEL_HEADING = re.compile(r"|id|index|label|name|row|rownames|unnamed0|year")
 # Single precision or six printed digits, relative to a cell and to a typical cell.
 _ROUND_OFF, _NEAR_ZERO = 1e-5, 1e-6
 
@@ -23,6 +30,7 @@ class LabelledMatrix:
     row_labels: list[str]
     column_labels: list[str]
     rows: IntVector  # each row's position in the dataset, from 1; 0 if it has none
+    notices: list[Notice] = field(default_factory=list)
 
     def cell(self, row: int, column: int) -> str:
         return (
@@ -43,22 +51,23 @@ class LabelledMatrix:
         return InputError(code, detail, row=row or None, column=column)
 
 
-def matrix_columns(profile: Profile) -> list[str]:
-    """What a method that takes a matrix `reads`: the labels first, wherever they stand."""
-    columns = [column for column in profile.columns if column.role in ("data", "label")]
-    return [column.name for column in sorted(columns, key=lambda each: each.role != "label")]
-
-
 def read_matrix(data: Dataset, labelled: bool | None = None) -> LabelledMatrix:
     """The cells, with the first column as the row labels if it is `labelled`.
 
-    Text there is always labels. If nothing is said, so are numbers that count up by ones or stand
-    under a heading such as `id`. Rows without labels are numbered.
+    Text there is always labels. If nothing is said, so are numbers that stand under a heading such
+    as `id`, or count up by ones. Rows without labels are numbered.
     """
-    columns = [data.profile.column(name) for name in matrix_columns(data.profile)]
-    label = None
-    if columns and _holds_labels(data, columns[0], labelled):
-        label = columns.pop(0).name
+    columns, aside = arranged(data)
+    detail = f"Left out {quoted(aside)}, which can only describe the rows."
+    label, notices = None, [Notice(code="text_column", detail=detail)] * bool(aside)
+    if columns:
+        first = columns[0]
+        if is_text(first) or (is_named_as_labels(first) if labelled is None else labelled):
+            label = columns.pop(0).name
+        elif labelled is None and numbers_the_rows(data, columns):
+            label = columns.pop(0).name
+            detail = f"Column '{label}' counts up by ones, and was taken as the rows' labels."
+            notices.append(Notice(code="numbered_rows", detail=detail))
     if not columns or not len(data):
         detail = "A matrix needs at least one row and one column of numbers beside its labels."
         raise InputError("empty_matrix", detail)
@@ -70,6 +79,7 @@ def read_matrix(data: Dataset, labelled: bool | None = None) -> LabelledMatrix:
         row_labels=data.labels(label),
         column_labels=[column.name for column in columns],
         rows=data.rows,
+        notices=notices,
     )
 
 
@@ -80,7 +90,7 @@ def read_square(data: Dataset) -> LabelledMatrix:
 
 def read_dissimilarities(data: Dataset) -> LabelledMatrix:
     """A symmetric matrix with a zero diagonal, and NaN for a pair given in neither triangle."""
-    matrix = _in_row_order(_with_diagonal(_square(data)))
+    matrix = _in_row_order(_with_diagonal(_square(data, spare_row=True)))
     values = matrix.values
     near_zero = _NEAR_ZERO * _typical(values)
     matrix.refuse(
@@ -103,66 +113,50 @@ def read_dissimilarities(data: Dataset) -> LabelledMatrix:
     return replace(matrix, values=np.maximum(values, 0, out=values))
 
 
-def _is_text(column: ColumnProfile) -> bool:
-    return column.type != "number" and column.distinct > 0
-
-
-def _holds_labels(data: Dataset, column: ColumnProfile, labelled: bool | None) -> bool:
-    if _is_text(column) or labelled is not None:
-        return _is_text(column) or bool(labelled)
-    if (
-        column.role == "label"
-        or not column.distinct
-        or _LABEL_HEADING.fullmatch(_folded(column.name))
-    ):
-        return True
-    return len(data) > 2 and bool((np.diff(_numbers(data, column)) == 1).all())
-
-
 def _numbers(data: Dataset, column: ColumnProfile) -> Matrix | float:
-    if _is_text(column):
-        texts = data.table[column.name].to_pylist()
-        words = [at for at, text in enumerate(texts) if text and not _is_number(str(text))]
-        if words:
-            row = int(data.rows[words[0]])
-            raise InputError(
-                "stray_value",
-                f"A matrix holds numbers, but row {row} of column '{column.name}' has "
-                f"'{texts[words[0]]}'. Correct that cell or declare it missing.",
-                column=column.name,
-                row=row,
-            )
-    if column.stray or _is_text(column):
+    if words := rows_with_words(data, column):
+        row = int(data.rows[words[0]])
+        raise InputError(
+            "stray_value",
+            f"A matrix holds numbers, but row {row} of column '{column.name}' has "
+            f"'{data.table[column.name][words[0]]}'. Correct that cell or declare it missing.",
+            column=column.name,
+            row=row,
+        )
+    if column.stray or is_text(column):
         usable(column, _CELLS)
     return data.vector(column.name) if column.distinct else np.nan
 
 
-def _is_number(text: str) -> bool:
-    return re.fullmatch(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*", text, re.IGNORECASE) is not None
-
-
-def _folded(label: str) -> str:
-    """Without the case and punctuation that programs change when they write a header."""
-    return re.sub(r"[\W_]+", "", label.casefold())
-
-
-def _square(data: Dataset) -> LabelledMatrix:
-    names = matrix_columns(data.profile)
-    labelled = bool(names) and (
-        len(names) == len(data) + 1 or _is_text(data.profile.column(names[0]))
-    )
-    if len(names) - labelled != len(data):
+def _square(data: Dataset, spare_row: bool = False) -> LabelledMatrix:
+    """With a `spare_row`, labelled rows without a header may outnumber the columns by one."""
+    columns, _ = arranged(data)
+    labelled = bool(columns) and (len(columns) == len(data) + 1 or is_text(columns[0]))
+    width = len(columns) - labelled
+    spare_row = spare_row and labelled and _are_made_up([each.name for each in columns])
+    if width not in (len(data), len(data) - spare_row):
         raise InputError(
             "not_square",
             f"A square matrix is needed, but there are {len(data):,} rows and "
-            f"{len(names) - labelled:,} columns of values. Give a column for each row.",
+            f"{width:,} columns of values. Give a column for each row.",
         )
     matrix = read_matrix(data, labelled)
-    return matrix if labelled else replace(matrix, row_labels=matrix.column_labels)
+    if labelled and columns[0].distinct:
+        return matrix
+    return replace(matrix, row_labels=matrix.column_labels)
+
+
+def _are_made_up(labels: list[str]) -> bool:
+    """As the columns of a file without a header are."""
+    return labels == _made_up(len(labels))
+
+
+def _made_up(count: int) -> list[str]:
+    return [f"column{number + 1}" for number in range(count)]
 
 
 def _in_row_order(matrix: LabelledMatrix) -> LabelledMatrix:
-    for key in (str, str.casefold, _folded):
+    for key in (str, str.casefold, folded):
         rows, columns = list(map(key, matrix.row_labels)), list(map(key, matrix.column_labels))
         if rows == columns:
             return matrix
@@ -188,21 +182,39 @@ def _in_row_order(matrix: LabelledMatrix) -> LabelledMatrix:
 
 def _with_diagonal(matrix: LabelledMatrix) -> LabelledMatrix:
     """Restore the empty row and column of a triangle printed without them, as R prints one."""
-    rows, columns = matrix.row_labels, matrix.column_labels
-    if len(rows) < 2 or set(rows) == set(columns):
+    values, rows, columns = matrix.values, matrix.row_labels, matrix.column_labels
+    if len(rows) > len(columns):
+        # Its first row is a label alone, or its last, and a column is lacking at the other end.
+        is_lower = bool(np.isnan(values[0]).all())
+        labels, above, left = rows, (0, 0), (0, 1) if is_lower else (1, 0)
+    elif _are_made_up(rows) and _lacks_diagonal(values):
+        is_lower = bool(np.isnan(values[0, 1:]).all())
+        labels, above = _made_up(len(rows) + 1), (1, 0) if is_lower else (0, 1)
+        left = above[::-1]
+    elif len(rows) < 2 or set(rows) == set(columns):
         return matrix
-    if rows[:-1] == columns[1:]:
+    elif rows[:-1] == columns[1:]:
         labels, above, left = [columns[0], *rows], (1, 0), (0, 1)
     elif rows[1:] == columns[:-1]:
         labels, above, left = [*rows, columns[-1]], (0, 1), (1, 0)
     else:
         return matrix
     return LabelledMatrix(
-        values=np.pad(matrix.values, (above, left), constant_values=np.nan),
+        values=np.pad(values, (above, left), constant_values=np.nan),
         row_labels=labels,
         column_labels=labels,
         rows=np.pad(matrix.rows, above),
     )
+
+
+def _lacks_diagonal(values: Matrix) -> bool:
+    """Whether one triangle is given, with an edge that is neither zeros nor self-similarities."""
+    edge, given = values.diagonal(), ~np.isnan(values)
+    if 2 * (edge > 0).sum() <= len(edge) or (np.triu(given, 1).any() and np.tril(given, -1).any()):
+        return False
+    # No correlation or covariance exceeds the geometric mean of its two cells on the diagonal.
+    roots = np.sqrt(np.abs(edge))
+    return bool((values > np.outer(roots, roots) * (1 + _ROUND_OFF)).any())
 
 
 def _typical(values: Matrix) -> float:

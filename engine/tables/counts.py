@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -13,7 +13,8 @@ from engine.core.arrays import BoolVector, IntVector, Matrix
 from engine.core.columns import one_column
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
-from engine.core.matrices import LabelledMatrix, matrix_columns, read_matrix, read_square
+from engine.core.matrices import LabelledMatrix, read_matrix, read_square
+from engine.core.matrix_labels import matrix_columns
 from engine.core.method import Method
 from engine.core.profile import Profile
 from engine.core.report import Columns, Notice
@@ -108,6 +109,8 @@ class TableMethod(Method):
     column_column: str | None = one_column("And the one that makes its columns.", default="none")
     weights: str | None = weights_column()
     weight_kind: WeightKind = "sampling"
+    first_column: Literal["labels", "counts"] | None = None
+    """What a matrix's first column holds, if that is numbers. By default it is inferred."""
 
     @model_validator(mode="after")
     def _one_layout(self) -> Self:
@@ -129,7 +132,8 @@ class TableMethod(Method):
     def counts(self, data: Dataset, *, square: bool = False) -> Counts:
         """Empty rows and columns too. A `square` table has the same labels on both sides."""
         if not (self.row_column and self.column_column):
-            return _of_matrix(read_square(data) if square else read_matrix(data), square)
+            labelled = self.first_column == "labels" if self.first_column else None
+            return _of_matrix(read_square(data) if square else read_matrix(data, labelled), square)
         names = [data.profile.column(name).name for name in (self.row_column, self.column_column)]
         weights = self.weights and data.profile.column(self.weights).name
         counts = _of_records(data, names, weights, self.weight_kind)
@@ -174,7 +178,7 @@ def _chosen(labels: list[str], chosen: BoolVector) -> list[str]:
 
 
 def _of_matrix(matrix: LabelledMatrix, square: bool) -> Counts:
-    values, notices = matrix.values, []
+    values, notices = matrix.values, list(matrix.notices)
     matrix.refuse(values < 0, "negative_count", "Counts cannot be negative", "Correct such cells.")
     if (blank := np.isnan(values)).any():
         inside = blank & ~blank.all(axis=0) & ~blank.all(axis=1, keepdims=True)

@@ -31,7 +31,25 @@ def test_row_labels_are_told_from_cells(text, labelled, labels):
     np.testing.assert_array_equal(matrix.values, [[7, 2], [1, np.nan], [5, 6]])
 
 
-def test_a_first_column_that_counts_up_can_be_declared_cells():
+@pytest.mark.parametrize(
+    "text",
+    ["x,1,2/1,5,7/2,6,1/3,9,9", "x,a,b,c/1,5,7,1/2,6,1,1/3,9,9,1", "x,a/1,5/2,6/3,9/4,1/5,2"],
+)
+def test_numbered_rows_are_labels_with_a_notice_where_chance_is_no_explanation(text):
+    matrix = read_matrix(csv(text))
+    assert (matrix.values[0, 0], matrix.notices[0].code) == (5, "numbered_rows")
+
+
+def test_columns_that_describe_the_rows_are_left_out_unless_the_rows_are_records():
+    matrix = read_matrix(csv("k,land,a,b/p,x,1,2/q,x,3,4/r,y,5,6"))
+    assert (matrix.column_labels, matrix.notices[0].code) == (["a", "b"], "text_column")
+    with pytest.raises(InputError, match="column 'land' has 'x'"):
+        read_matrix(csv("k,land,a,b/p,x,1,2/p,y,3,4/r,y,5,6"))
+
+
+def test_a_short_first_column_that_counts_up_is_asked_about():
+    with pytest.raises(InputError, match="first_column"):
+        read_matrix(csv("a,b/1,2/2,4/3,6"))
     assert read_matrix(csv("a,b/1,2/2,4/3,6"), labelled=False).column_labels == ["a", "b"]
 
 
@@ -45,6 +63,8 @@ def test_a_square_matrix_need_not_be_symmetric():
     [
         ("x,a,b,c/a,0,3,4/b,3,0,5/c,4,5,0", "abc"),
         ("a,b,c/0,3,4/3,0,5/4,5,0", "abc"),
+        ("x,a,b,c/,0,3,4/,3,0,5/,4,5,0", "abc"),
+        ("code,x,a,b,c/p,b,3,0,5/q,a,0,3,4/r,c,4,5,0", "abc"),
         ("x,7,5,9/9,4,5,0/7,0,3,4/5,3,0,5", "759"),
         ("x,a,b,c/a,,,/b,3,,/c,4,5,", "abc"),
         ("x,a,b,c/a,0,3,4/b,,0,5/c,,,0", "abc"),

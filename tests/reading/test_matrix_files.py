@@ -24,6 +24,12 @@ SAVED = {
     "lower, ragged, no labels": "0/3 0/4 5 0/6 7 8 0",
     "lower, ragged, title and footer": "Distances/A,0/B,3,0/C,4,5,0/D,6,7,8,0//Source: a map",
     "lower, ragged, as PHYLIP": "4/A 0/B 3 0/C 4 5 0/D 6 7 8 0",
+    "lower, no diagonal, no labels": "3/4 5/6 7 8",
+    "lower, no diagonal, as PHYLIP": "4/A/B 3/C 4 5/D 6 7 8",
+    "lower, padded, no diagonal, row labels": "A,,,/B,3,,/C,4,5,/D,6,7,8",
+    "upper, no diagonal, no labels": "3,4,6/,5,7/,,8",
+    "upper, no diagonal, row labels": "A,3,4,6/B,5,7/C,8/D",
+    "more text": "k,id,land,A,B,C,D/A,1,x,0,3,4,6/B,2,x,3,0,5,7/C,3,y,4,5,0,8/D,4,y,6,7,8,0",
     "lower, as R prints it": "  A B C/B 3    /C 4 5  /D 6 7 8",
     "upper, padded": ",A,B,C,D/A,-,3,4,6/B,,-,5,7/C,,,-,8/D,,,,-",
     "upper, padded, no diagonal": ",A,B,C,D/A,,3,4,6/B,,,5,7/C,,,,8/D,,,,",
@@ -96,8 +102,10 @@ def test_a_mean_below_the_table_is_left_out(rows):
     assert cells(COUNTS + rows.replace("/", "\n")) == cells(COUNTS)
 
 
-def test_a_triangle_with_neither_header_nor_diagonal_is_told_what_it_lacks():
-    assert "without its diagonal" in refusal(read_dissimilarities, dataset("3\n4 5\n6 7 8")).detail
+@pytest.mark.parametrize("rows", ["1/0.5 1/0.2 0.3 1", "4/3 9/1 2 5", "r/A 1/B 0.5 1/C 0.2 0.3 1"])
+def test_correlations_and_covariances_are_no_triangle_without_its_diagonal(rows):
+    content = rows.replace("/", "\n")
+    assert refusal(read_dissimilarities, dataset(content)).code == "nonzero_diagonal"
 
 
 def test_a_total_that_does_not_add_up_is_asked_about():

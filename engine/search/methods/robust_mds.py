@@ -12,7 +12,8 @@ from engine.core.arrays import BoolMatrix, IntVector, Matrix
 from engine.core.columns import default_label, many_columns, one_column
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
-from engine.core.matrices import matrix_columns, read_dissimilarities
+from engine.core.matrices import read_dissimilarities
+from engine.core.matrix_labels import matrix_columns
 from engine.core.method import About, Cost, Example, Method
 from engine.core.profile import Profile
 from engine.core.report import counted
