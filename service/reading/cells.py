@@ -38,6 +38,7 @@ class Doubt:
     index: int
     cell: str
     remedy: str
+    likely: DecimalMark | None = None  # if no other column settles it
 
 
 def filled(cells: pa.ChunkedArray) -> int:

@@ -11,7 +11,13 @@ import pyarrow.compute as pc
 
 from service.reading.cells import NO_TEXT, Column, Doubt, filled, marked, only, rewrite, sample
 from service.reading.dates import read_dates, spell_out, stored_dates
-from service.reading.numbers import are_codes, read_numbers, read_plain, stored_numbers
+from service.reading.numbers import (
+    are_codes,
+    code_or_number,
+    read_numbers,
+    read_plain,
+    stored_numbers,
+)
 from service.reading.options import DateOrder, DecimalMark, DeclaredType
 from service.reading.spellings import MISSING, SPACES, Kind, kind_of, plain_text
 
@@ -84,7 +90,8 @@ def _from_text(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
     kind = rules.type or _likely_kind(present)
     if kind == "number":
         if column := _plain_numbers(present, rules):
-            return column if _holds_numbers(column.values) else _codes(text)
+            is_text = isinstance(column, Column) and not _holds_numbers(column.values)
+            return _codes(text) if is_text else column
         column, doubt = read_numbers(present, rules.decimal)
         if not rules.type and are_codes(present, column.values):
             return _codes(text)
@@ -100,9 +107,12 @@ def _from_text(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
     return _categories(text, remarks if filled(column.values) else [])
 
 
-def _plain_numbers(text: pa.ChunkedArray, rules: Rules) -> Column | None:
-    if kind_of(text[0].as_py() or "") in ("word", "date"):
+def _plain_numbers(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt | None:
+    first = text[0].as_py() or "".join(sample(text[:100], 1))
+    if kind_of(first) in ("word", "date"):
         return None
+    if not rules.type and (doubt := code_or_number(text, first)):
+        return doubt
     column = read_plain(text, rules.decimal)
     if column and not rules.type and are_codes(text, column.values):
         return _codes(text)

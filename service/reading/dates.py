@@ -7,12 +7,18 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from service.reading.cells import Column, Doubt, map_cells, marked, matching, only
+from service.reading.cells import Column, Doubt, filled, map_cells, marked, matching, only
 from service.reading.options import DateOrder
 from service.reading.spellings import MONTHS, date_parts
 
 _MOMENT = pa.timestamp("us")
 _ABOVE_TWELVE = r"(?:1[3-9]|2\d|3[01])"
+_YEAR_FIRST = r"^\d\d[-/](0[1-9]|1[0-2])[-/](0[1-9]|[12]\d|3[01])($|[ ,T])"
+_PARTS = {
+    "dmy": ("day", "month", "year"),
+    "mdy": ("month", "day", "year"),
+    "ymd": ("year", "month", "day"),
+}
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _CENTURY_PIVOT = 69  # as in POSIX
 
@@ -32,28 +38,51 @@ def read_dates(text: pa.ChunkedArray, order: DateOrder | None) -> tuple[Column, 
     with suppress(pa.ArrowInvalid):
         return Column(values=stored_dates(text.cast(_MOMENT))), None
 
-    day_first = matching(text, rf"^{_ABOVE_TWELVE}[-/.]\d\d?[-/.]").sum()
-    month_first = matching(text, rf"^\d\d?[-/.]{_ABOVE_TWELVE}[-/.]").sum()
-    proven: DateOrder | None = "mdy" if month_first > day_first else "dmy" if day_first else None
+    proven = _proven_order(text)
     order, doubt, remarks = order or proven, None, []
     if not order and not matching(text, r"^\d\d?[-/]\d\d?[-/]").any():
         order = "dmy"  # those who write 03.04.2020 put the day first
     moments = map_cells(text, partial(_moment, order or "dmy"), _MOMENT)
     if not order:
-        swapped = map_cells(text, partial(_moment, "mdy"), _MOMENT)
-        if (differ := marked(pc.not_equal(moments, swapped))).any():
-            remedy = "Set date_order=dmy or date_order=mdy to say if the day or the month is first."
-            doubt = Doubt("date_order", int(differ.argmax()), text[differ.argmax()].as_py(), remedy)
+        doubt = _doubt(text, moments)
     elif matching(text, r"^\d\d?[-/.]\d\d?[-/.]").any():
-        remarks.append(f"dates have the {'day' if order == 'dmy' else 'month'} first.")
+        remarks.append(f"dates have the {_PARTS[order][0]} first.")
     if matching(text, r"^(\d\d?|\pL+)[-/. ]+\w+[-/., ]+\d\d($|[ ,T])").any():
         remarks.append(f"years of two digits were placed from 19{_CENTURY_PIVOT} on.")
     if matching(text, r":\d\d.*[+-]\d\d(:?\d\d)?$").any():
         remarks.append("times were converted to UTC.")
     unread = moments.null_count > text.null_count
     strays = only(text, marked(moments.is_null())) if unread else None
-    column = Column(values=stored_dates(moments), strays=strays, remarks=remarks, date_order=proven)
+    habit = None if proven == "ymd" else proven  # which says nothing of 03/04/2020
+    column = Column(values=stored_dates(moments), strays=strays, remarks=remarks, date_order=habit)
     return column, doubt
+
+
+def _proven_order(text: pa.ChunkedArray) -> DateOrder | None:
+    if _may_start_with_the_year(text):
+        return "ymd" if matching(text, "^(00|3[2-9]|[4-9])").any() else None
+    day_first = matching(text, rf"^{_ABOVE_TWELVE}[-/.]\d\d?[-/.]").sum()
+    month_first = matching(text, rf"^\d\d?[-/.]{_ABOVE_TWELVE}[-/.]").sum()
+    return "mdy" if month_first > day_first else "dmy" if day_first else None
+
+
+def _may_start_with_the_year(text: pa.ChunkedArray) -> bool:
+    """As 20/01/05 may, unless the first part varies more than the last, as days do."""
+    if matching(text, _YEAR_FIRST).sum() < filled(text):
+        return False
+    first, last = (pc.utf8_slice_codeunits(text, at, at + 2) for at in (0, 6))
+    is_no_day = pc.max(first).as_py() > "31"
+    return is_no_day or pc.count_distinct(first).as_py() <= pc.count_distinct(last).as_py()
+
+
+def _doubt(text: pa.ChunkedArray, day_first: pa.ChunkedArray) -> Doubt | None:
+    others: list[DateOrder] = ["mdy", "ymd"] if _may_start_with_the_year(text) else ["mdy"]
+    for order in others:
+        moments = map_cells(text, partial(_moment, order), _MOMENT)
+        if (differ := marked(pc.not_equal(day_first, moments))).any():
+            remedy = f"Set date_order to {' or '.join(['dmy', *others])}, to say what comes first."
+            return Doubt("date_order", int(differ.argmax()), text[differ.argmax()].as_py(), remedy)
+    return None
 
 
 def spell_out(digits: str) -> str:
@@ -68,8 +97,7 @@ def _moment(order: DateOrder, cell: str) -> datetime | None:
         return None
     parts = {name: value.lower() for name, value in found.items() if value}
     if "first" in parts:
-        names = ("day", "month") if order == "dmy" else ("month", "day")
-        parts |= zip(names, (parts["first"], parts["next"]), strict=True)
+        parts |= zip(_PARTS[order], (parts["first"], parts["next"], parts["year"]), strict=True)
     year, hour = int(parts["year"]), int(parts.get("hour", 0))
     if len(parts["year"]) == 2:
         year += 1900 if year >= _CENTURY_PIVOT else 2000

@@ -14,6 +14,7 @@ from service.reading.spellings import CURRENCIES, DECORATED, EITHER_WAY, NUMBER,
 
 _EXACT_IN_FLOATS = 2.0**53
 _PROOF = re.compile(r"[+-]?(?:\d*([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)")  # of the mark
+_CODE = r"^\s*(\d+E\d+|\(\d+\))\s*$"
 _COMMA_REMARK = "a comma is the decimal mark."
 
 
@@ -124,7 +125,26 @@ def _doubt(text: pa.ChunkedArray, plain: pa.ChunkedArray) -> Doubt | None:
         return None
     index = int(open_cells.argmax())
     remedy = "Set decimal=point or decimal=comma to say which is the decimal mark."
-    return Doubt("decimal", index, text[index].as_py(), remedy)
+    cell = text[index].as_py()
+    likely: DecimalMark = "." if "," in cell else ","
+    are_counts = _are_thousands(plain, open_cells)
+    return Doubt("decimal", index, cell, remedy, likely if are_counts else None)
+
+
+def _are_thousands(plain: pa.ChunkedArray, open_cells: BoolVector) -> bool:
+    """Whoever writes 68 without decimals does not pad 1,19 to 1,190, and seldom needs three."""
+    wholes = matching(plain, r"^-?[1-9]\d\d?$").sum()
+    if not wholes or matching(plain, r"^-?\d{4}").any():
+        return False
+    return bool((open_cells & matching(plain, "0$")).any() or wholes > open_cells.sum())
+
+
+def code_or_number(text: pa.ChunkedArray, cell: str) -> Doubt | None:
+    """A column all of cells like 2E3 may name wells, and one like (2) classes."""
+    if not re.match(_CODE, cell) or matching(text, _CODE).sum() < filled(text):
+        return None
+    remedy = "Set types=COLUMN:category if such cells are codes, or types=COLUMN:number."
+    return Doubt("types", pc.index(text, cell).as_py(), cell, remedy)
 
 
 def _in_one_unit(text: pa.ChunkedArray, valid: BoolVector) -> tuple[BoolVector, list[str]]:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_vali
 
 DeclaredType = Literal["number", "category", "date", "label"]
 DecimalMark = Literal[".", ","]
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " ", "none": ""}
 
@@ -35,7 +35,7 @@ class ReadOptions(BaseModel):
     decimal: DecimalMark | None = None
     """The decimal mark: `.` or `point`, `,` or `comma`."""
     date_order: DateOrder | None = None
-    """Whether 03/04/2020 has the day or the month first."""
+    """Whether 03/04/2020 has the day or the month first; `ymd` is for 20/04/03."""
     types: list[Annotated[str, StringConstraints(pattern=":(number|category|date|label)$")]] = []
     """`COLUMN:TYPE`, once for each column. A type is `number`, `category`, `date` or `label`."""
     missing: list[str] = []

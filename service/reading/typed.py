@@ -19,7 +19,7 @@ from service.settings import TableLimits
 
 _HUGE_COLUMN = 2**18  # typing one leaves megabytes unused
 _WHOLE = r"^\s*-?\d+\s*$"
-_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|index|row ?(names?)?|#|no\.)|.*[a-z]I[Dd]")
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|row ?(names?)?|#|no\.)|.*[a-z]I[Dd]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +67,7 @@ def type_columns(
     texts = enumerate(grid.columns.pop() for _ in grid.names)
     columns.update(zip(grid.names, map_ahead(typed, texts, is_long), strict=True))
 
-    habits = _habits([each for each in columns.values() if isinstance(each, Column)])
+    habits = _habits(list(columns.values()), grid)
     for position, (cells, rules) in sorted(doubtful.items()):
         name = grid.names[position]
         columns[name] = _settled(name, columns[name], cells, rules, habits, grid)
@@ -90,19 +90,32 @@ def _names_rows(position: int, cells: pa.ChunkedArray, column: Column | Doubt, g
         return (
             position == 0 and len(cells) < len(grid.names) and cells.to_pylist() == grid.names[1:]
         )
+    name = grid.names[position]
+    # Elsewhere, an index is as likely to be one of prices.
+    is_index = name.lower() == "index" and (
+        (position == 0 and name.islower()) or _numbers_the_rows(column.values)
+    )
     return bool(
         len(grid.names) > 1
-        and _IDENTIFIER.fullmatch(grid.names[position])
+        and (is_index or _IDENTIFIER.fullmatch(name))
         and not _is_fractional(column)
         and pc.count_distinct(column.values).as_py() == filled(column.values) > 1
     )
 
 
-def _habits(columns: list[Column]) -> dict[str, Any]:
-    """What the columns that leave no doubt agree on."""
+def _numbers_the_rows(values: pa.ChunkedArray) -> bool:
+    return pa.types.is_integer(values.type) and pc.max(values).as_py() <= len(values)
+
+
+def _habits(typed: list[Column | Doubt], grid: Grid) -> dict[str, Any]:
+    """What the columns that leave no doubt agree on, or else the usual mark, if it is likely."""
     proven = {
-        option: {getattr(column, option) for column in columns} - {None}
+        option: {getattr(each, option) for each in typed if isinstance(each, Column)} - {None}
         for option in ("decimal", "date_order")
+    }
+    likely = {each.likely for each in typed if isinstance(each, Doubt)}
+    proven["decimal"] = proven["decimal"] or likely & {
+        "," if grid.doubt_points == "always" else "."
     }
     return {option: values.pop() for option, values in proven.items() if len(values) == 1}
 
@@ -124,7 +137,7 @@ def _settled(
     if habit is None:
         place = grid.place(doubt.index)
         detail = f"'{doubt.cell}' in {place}, column '{name}', can be read in two ways."
-        code = "ambiguous_number" if doubt.option == "decimal" else "ambiguous_date"
+        code = "ambiguous_date" if doubt.option == "date_order" else "ambiguous_number"
         raise option_needed(code, f"{detail} {doubt.remedy}", doubt.option, name, doubt.index + 1)
     column = type_column(cells, replace(rules, **{doubt.option: habit}))
     assert isinstance(column, Column)

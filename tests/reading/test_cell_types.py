@@ -90,6 +90,26 @@ def test_an_ambiguous_number_is_asked_about():
     assert values("12", "1,234", decimal="comma") == [12, 1.234]
 
 
+def test_whole_numbers_beside_it_show_that_a_mark_groups_thousands():
+    assert values("68", "1,190") == [68, 1190]
+    assert values("68", "119", "1,234") == [68, 119, 1234]
+    assert cells('a,b\n"2,345","1,190"\n"3,456",68\n')["a"] == [2345, 3456]
+    assert cells("a;b\nx;1.190\ny;68\n")["b"] == [1190, 68]
+    assert cells('a,b\n"0,5","1,190"\n2,68\n')["b"] == [1.19, 68]
+    assert refusal(column, "6800", "68", "1,190").code == "ambiguous_number"
+    assert refusal(read, "a;b\nx;1,234\ny;68\nz;12\n").code == "ambiguous_number"
+
+
+@pytest.mark.parametrize(
+    ("texts", "numbers"), [(["1E1", "2E3", "7E2"], [10, 2000, 700]), (["(1)", "(2)"], [-1, -2])]
+)
+def test_what_may_be_codes_or_numbers_is_asked_about(texts, numbers):
+    error = refusal(column, "NA", *texts)
+    assert (error.code, error.parameter, error.row) == ("ambiguous_number", "/query/types", 2)
+    assert values(*texts, types=["x:category"]) == texts
+    assert values(*texts, types=["x:number"]) == values(*texts, "5")[:-1] == numbers
+
+
 def test_one_slip_does_not_make_thousands_of_a_column():
     reading = column("1.234", "2.345", "2,5", "3.456", "4.567")
     assert reading.table["x"].to_pylist() == [1.234, 2.345, None, 3.456, 4.567]
@@ -133,6 +153,14 @@ def test_an_ambiguous_date_is_asked_about():
     assert cells("a,b\n03/04/2020,13/04/2020\n")["a"] == [date(2020, 4, 3)]
 
 
+def test_a_year_of_two_digits_may_come_first():
+    texts = "20/01/05", "20/02/11"
+    assert "ymd" in refusal(column, *texts).detail
+    assert values(*texts, date_order="ymd") == [date(2020, 1, 5), date(2020, 2, 11)]
+    assert values("99/01/05", "01/02/11") == [date(1999, 1, 5), date(2001, 2, 11)]
+    assert values("20/01/05", "21/01/05") == [date(2005, 1, 20), date(2005, 1, 21)]
+
+
 def test_an_impossible_date_is_stray():
     assert column("2021-01-05", "2021-02-30").profile.column("x").stray.text == "2021-02-30"
 
@@ -150,3 +178,16 @@ def test_identifiers_are_labels_unless_they_repeat_or_are_declared():
     assert list(roles(read(content)).values()) == ["label", "data", "data", "label"]
     declared = read(content, types=["id:number", "paid:label", "name:category"])
     assert list(roles(declared).values()) == ["data", "data", "label", "data"]
+
+
+@pytest.mark.parametrize(
+    ("content", "role"),
+    [
+        ("x,Index\n5,100\n6,104\n", "data"),
+        ("Index,x\n100,5\n104,6\n", "data"),
+        ("x,Index\n5,2\n6,1\n", "label"),
+        ("index,x\n100,5\n104,6\n", "label"),
+    ],
+)
+def test_an_index_is_labels_only_if_it_numbers_the_rows_or_is_that_of_pandas(content, role):
+    assert read(content).profile.column("index").role == role

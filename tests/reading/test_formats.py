@@ -64,7 +64,7 @@ def test_a_sheet_s_own_numbers_do_not_depend_on_the_decimal_mark():
 
 
 def test_text_in_a_sheet_with_a_point_for_thousands_is_asked_about():
-    assert refusal(read, xlsx({"data": [["n"], [68], ["1.190"]]})).code == "ambiguous_number"
+    assert refusal(read, xlsx({"data": [["n"], [68], ["1.234"]]})).code == "ambiguous_number"
 
 
 def test_json_of_pandas_and_nested_records():
