@@ -1,27 +1,31 @@
 """Delimited text as a grid of cells."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
 from service.reading.blocks import LONGEST_LINE, Block, BlockParser
-from service.reading.dialect import Dialect, detect_dialect
+from service.reading.dialect import NO_SEPARATOR, Dialect, detect_dialect
 from service.reading.encoding import open_text
 from service.reading.grid import Grid, numbered
 from service.reading.layout import find_layout
 from service.reading.margins import trim_margins
-from service.reading.options import ReadOptions
+from service.reading.options import SEPARATORS, ReadOptions
 from service.reading.refusals import check_shape, no_rows, too_large
 from service.reading.rows import Shape, is_blank, is_data, triangle_of
-from service.reading.spellings import kind_of
+from service.reading.single_column import is_single_column
+from service.reading.spellings import COMMENT, kind_of, quotes_all_text
 from service.settings import TableLimits
 
 _HEAD_LINES, _HEAD_LENGTH, _FEWEST_HEAD_LINES = 100, 2**17, 12
+_SAMPLE_LENGTH = 4000
+_DECLARATION = re.compile(r'"?sep=(?P<separator>[\t -/:-@|])"?\s*$', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ def read_delimited(
         head = list(_head(text, max(options.header or 0, options.first_line or 0)))
     if not head:
         raise no_rows()
-    dialect, notes = (Dialect(), []) if noun else detect_dialect(head, options)
+    dialect, notes = (Dialect(), []) if noun else _dialect(head, options)
     records = list(dialect.records(map(dialect.regular, head)))
     check_shape(1, max(len(cells) for _, cells in records), limits)
     counted = list(enumerate((cells for _, cells in records), 1)) if noun else records
@@ -90,6 +94,27 @@ def read_delimited(
         grid.doubt_points = "among whole numbers"
     trim_margins(grid, options)
     return grid
+
+
+def _dialect(head: list[str], options: ReadOptions) -> tuple[Dialect, list[str]]:
+    """How to cut a file that begins with these lines into cells, and notes on that."""
+    declared = _DECLARATION.match(head[0])
+    told = declared["separator"] if declared and options.separator is None else options.separator
+    start = (options.header or options.first_line or 1) - 1
+    lines = [line for line in head[start:] if line.strip() and not COMMENT.match(line)]
+    lines = lines[: max(sum(end < _SAMPLE_LENGTH for end in accumulate(map(len, lines))), 4)]
+    sample = "".join(lines).replace("\0", "")
+    dialect = detect_dialect(sample, told, options.quote)
+    if told is None and is_single_column(lines, dialect, bool(options.header)):
+        dialect = replace(dialect, separator=NO_SEPARATOR)
+    notes = []
+    if options.separator is None and dialect.separator not in (",", NO_SEPARATOR):
+        names = {mark: name for name, mark in SEPARATORS.items()}
+        notes.append(f"The separator is the {names.get(dialect.separator, dialect.separator)}.")
+    if dialect.quote == "'" and not options.quote:
+        notes.append("Cells are quoted with apostrophes.")
+    as_in_r = dialect.quote == '"' and quotes_all_text(dialect.regular(sample))
+    return replace(dialect, bare_na_is_missing=as_in_r), notes
 
 
 def _line(text: TextIO) -> str:

@@ -94,6 +94,12 @@ def _kind_of(cell: str) -> Kind:
     return "date" if date_parts(cell) else "word"
 
 
+def quotes_all_text(lines: str) -> bool:
+    """As R does, which tells a missing NA from the text "NA"."""
+    words = set(re.findall(r"[^\W\d]+", re.sub(r'"[^"]*"', "", lines)))
+    return lines[:1] == '"' and words <= {"NA", "NaN", "Inf", "TRUE", "FALSE", "e", "E"}
+
+
 def plain_text(cell: str) -> str:
     """One spelling for text that looks the same."""
     return unicodedata.normalize("NFC", cell.replace("\u00a0", " ").strip(SPACES))

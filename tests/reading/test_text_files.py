@@ -1,4 +1,5 @@
 import gzip
+from datetime import date
 
 import pytest
 
@@ -116,6 +117,14 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
         ("x\n1\n\n3\n\n", {"x": [1, None, 3]}),
         ("x\nNA\n1\n3\n", {"x": [None, 1, 3]}),
         ("x\n1,5\n2,25\n3,5\n", {"x": [1.5, 2.25, 3.5]}),
+        ("city\nNew York\nSan Diego\n", {"city": ["New York", "San Diego"]}),
+        (
+            'home town\nRome\n"Bath, UK"\nNew York\n',
+            {"home town": ["Rome", "Bath, UK", "New York"]},
+        ),
+        ("arm\nGroup 1\nGroup 2\n", {"arm": ["Group 1", "Group 2"]}),
+        ("start date\n3 May 2020\n", {"start date": [date(2020, 5, 3)]}),
+        ("eye hair\nblue red\ngrey fair\n", {"eye": ["blue", "grey"], "hair": ["red", "fair"]}),
         ("body mass, kg\n1.5\n2\n", {"body mass, kg": [1.5, 2]}),
         ("# of visits,age\n1,20\n2,30\n", {"# of visits": [1, 2], "age": [20, 30]}),
         ("#1 hit,5\n#2 hit,6\n", {"column1": ["#1 hit", "#2 hit"], "column2": [5, 6]}),
@@ -216,7 +225,6 @@ def test_r_quotes_text_so_its_bare_na_is_missing():
         ("a,b,\nx,y,\nu,v,w\n", "ambiguous_header", "header=1"),
         ("# name,city\nAnn,Rome\nBob,Oslo\n", "ambiguous_header", "header=1"),
         ("name\nSmith, John\nDoe, Jane\nRoe, Al\n", "ambiguous_header", "separator=none"),
-        ("full name\nJohn Smith\nJane Doe\n", "ambiguous_separator", "separator=space"),
         ("1,5\n2,25\n", "ambiguous_separator", "'1,5'"),
         ("", "no_rows", "no rows"),
         ("a,b\n", "no_rows", "no rows"),

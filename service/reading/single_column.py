@@ -1,0 +1,47 @@
+"""Whether a file has one cell a line, and what looks like a separator is part of the cells."""
+
+import re
+
+from service.reading.dialect import Dialect
+from service.reading.refusals import option_needed
+from service.reading.spellings import kind_of
+
+_SET_APART = re.compile(r'" +\S|\S +"|\S[ \t]{2,}\S')
+
+
+def is_single_column(lines: list[str], dialect: Dialect, headed: bool) -> bool:
+    values = [line.strip() for line in lines if kind_of(line) in ("number", "date")]
+    words = [line.strip() for line in lines if kind_of(line) == "word"]
+    if len(values) < len(words):
+        return dialect.separator == " " and _are_phrases(lines, dialect)
+    if not (split := [value for value in values if dialect.separator in value]):
+        return True
+    if words:
+        # 1,5 or 3 May 2020 is one value unless the header has names for its parts.
+        names, parts = (line.count(dialect.separator) for line in (words[-1], split[0]))
+        return not names or (names != parts and kind_of(split[0]) == "date")
+    if dialect.separator != "," or headed:
+        return False
+    if len(split) < len(lines) or any(re.search(r",0\d", value) for value in split):
+        return True
+    detail = f"'{split[0][:100]}' could be one cell or two. Set separator=none or separator=comma."
+    raise option_needed("ambiguous_separator", detail, "separator")
+
+
+def _are_phrases(lines: list[str], dialect: Dialect) -> bool:
+    """A table's lines have equally many words, or words set apart, or numbers."""
+    rows = [cells or [""] for _, cells in dialect.records(map(dialect.regular, lines))]
+    if len(set(map(len, rows))) == 1 or _SET_APART.search("".join(lines)):
+        return False
+    numeric = [any(kind_of(cell) == "number" for cell in row) for row in rows]
+    lower = numeric[len(rows) // 2 :]
+    if 2 * sum(lower) < len(lower):
+        return True
+    # Under a single name, "Group 1" and "Group 2" are no rows with labels.
+    starts = [row[0] for row in rows[1:]]
+    return (
+        len(rows[0]) == 1
+        and numeric[1]
+        and len(set(starts)) < len(starts)
+        and not any(kind_of(start) == "number" for start in starts)
+    )
