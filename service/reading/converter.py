@@ -100,7 +100,7 @@ def _listed(names: list[str]) -> str:
     return ", ".join(f"'{name}'" for name in names[:20])
 
 
-def json_rows(text: str, notes: list[str]) -> tuple[Rows, bool]:
+def json_rows(text: str, orient: str | None) -> tuple[Rows, bool]:
     """The rows, and whether the first is known to be a header."""
     documents = list(_documents(text))
     document = documents[0] if len(documents) == 1 else documents
@@ -113,7 +113,7 @@ def json_rows(text: str, notes: list[str]) -> tuple[Rows, bool]:
         elif _all(list(document.values()), list):
             return chain([document], _transposed(document)), True
         elif _all(list(document.values()), dict):
-            return _labelled_rows(document, notes), True
+            return _labelled_rows(document, orient), True
         elif any(isinstance(value, list) for value in document.values()):
             detail = "The JSON is not a table. Give a list of records, or a list for each column."
             raise RefusalError("not_a_table", detail)
@@ -187,14 +187,36 @@ def _split_rows(document: dict[str, Any]) -> Rows:
     return [names, *rows]
 
 
-def _labelled_rows(outer: dict[str, dict[str, Any]], notes: list[str]) -> Rows:
+def _labelled_rows(outer: dict[str, dict[str, Any]], orient: str | None) -> Rows:
     """As pandas writes by default, columns outermost, or with `orient="index"`."""
     inner = list(dict.fromkeys(chain.from_iterable(outer.values())))
-    if all(map(str.isdigit, outer)) and not all(map(str.isdigit, inner)):
-        return [["", *inner], *([label, *map(row.get, inner)] for label, row in outer.items())]
-    if not all(map(str.isdigit, inner)):
-        notes.append("The outer keys were taken as columns; if they are rows, send records.")
-    return [["", *outer], *([key, *(cells.get(key) for cells in outer.values())] for key in inner)]
+    grid = [list(map(cells.get, inner)) for cells in outer.values()]
+    if (orient or _orient(list(outer), inner, grid)) == "index":
+        return [["", *inner], *([label, *row] for label, row in zip(outer, grid, strict=True))]
+    return [["", *outer], *zip(inner, *grid, strict=True)]
+
+
+def _orient(outer: list[str], inner: list[str], grid: list[list[Any]]) -> str:
+    """Rows may be numbered, and a column's values are of one type."""
+    if all(map(str.isdigit, inner)) or all(map(str.isdigit, outer)):
+        return "columns" if all(map(str.isdigit, inner)) else "index"
+    turned = list(map(list, zip(*grid, strict=True)))
+    # Text among numbers says more than a whole number among fractions.
+    for kind in (str, float):
+        outer_mix, inner_mix = (any(_mixes(kind, each) for each in side) for side in (grid, turned))
+        if outer_mix != inner_mix:
+            return "index" if outer_mix else "columns"
+    if len(inner) >= 3 * len(outer) or (inner == outer and grid == turned):
+        return "columns"
+    detail = (
+        f"The outer keys, such as '{outer[0]}', could name columns or rows. "
+        "Set orient=columns, or orient=index if they name rows."
+    )
+    raise RefusalError("ambiguous_orient", detail, "orient")
+
+
+def _mixes(kind: type, cells: list[Any]) -> bool:
+    return len({isinstance(cell, kind) for cell in cells if cell is not None}) > 1
 
 
 def _convert(request: dict[str, Any]) -> dict[str, Any]:
@@ -202,7 +224,7 @@ def _convert(request: dict[str, Any]) -> dict[str, Any]:
     if request["encoding"] is None:
         rows, notes = sheet_rows(source, request["sheet"])
     else:
-        rows, has_header = json_rows(source.read_text(request["encoding"]), notes)
+        rows, has_header = json_rows(source.read_text(request["encoding"]), request["orient"])
     with Path(request["target"]).open("w", encoding="utf-8", errors="replace", newline="") as file:
         writer, size = csv.writer(file), 0
         for row in rows:

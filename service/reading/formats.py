@@ -119,6 +119,7 @@ def _read_converted(
             "target": target.name,
             "encoding": encoding,
             "sheet": options.sheet,
+            "orient": options.orient,
             "decimal": options.decimal or ".",
             "size": limits.max_upload_size,
             "memory": limits.max_conversion_memory,

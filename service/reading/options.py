@@ -19,6 +19,8 @@ class ReadOptions(BaseModel):
     """Such as `utf-8`, `cp1252` or `mac-roman`."""
     sheet: str | None = None
     """A sheet's name, or its position from 1."""
+    orient: Literal["columns", "index"] | None = None
+    """Whether the outer keys of JSON objects within an object name columns or rows (`index`)."""
     separator: str | None = None
     """One character, or `comma`, `semicolon`, `tab`, `pipe`, `space` or `none`."""
     quote: Literal['"', "'", "none"] | None = None

@@ -160,5 +160,17 @@ def test_limits(what):
     assert caught.value.problem.status == 413
 
 
-def test_nested_json_objects_are_noted_as_columns():
-    assert "outer keys" in read('{"Ann": {"x": 1, "y": 2}, "Bob": {"x": 3, "y": 4}}').notes[0]
+@pytest.mark.parametrize("y", [["a", "b"], [2.5, 4.5]])
+def test_the_types_of_nested_json_objects_tell_rows_from_columns(y):
+    by_row = {"Ann": {"x": 1, "y": y[0]}, "Bob": {"x": 3, "y": y[1]}}
+    by_column = {"x": {"Ann": 1, "Bob": 3}, "y": {"Ann": y[0], "Bob": y[1]}}
+    expected = {"label": ["Ann", "Bob"], "x": [1, 3], "y": y}
+    assert cells(json.dumps(by_row)) == cells(json.dumps(by_column)) == expected
+
+
+def test_nested_json_objects_of_one_type_are_asked_about_unless_symmetric():
+    content = '{"Ann": {"x": 1, "y": 2}, "Bob": {"x": 3, "y": 4}}'
+    assert refusal(read, content).parameter == "/query/orient"
+    assert cells(content, orient="index")["x"] == [1, 3]
+    assert cells(content, orient="columns")["Ann"] == [1, 2]
+    assert cells('{"a": {"a": 0, "b": 2}, "b": {"a": 2, "b": 0}}')["b"] == [2, 0]
