@@ -34,7 +34,8 @@ def stored_numbers(values: pa.ChunkedArray, source: pa.ChunkedArray) -> pa.Chunk
         with suppress(pa.ArrowInvalid):
             return values if pa.types.is_floating(source.type) else source.cast(pa.int64())
         return values
-    return values if np.signbit(present[present == 0]).any() else values.cast(pa.int64())
+    has_minus_zero = (np.signbit(present) & (present == 0)).any()
+    return values if has_minus_zero else values.cast(pa.int64(), safe=False)
 
 
 def read_plain(text: pa.ChunkedArray, decimal: DecimalMark | None) -> Column | None:
@@ -62,7 +63,7 @@ def read_plain(text: pa.ChunkedArray, decimal: DecimalMark | None) -> Column | N
 
 
 def _count(text: pa.ChunkedArray, part: str) -> int:
-    return int(np.count_nonzero(marked(pc.match_substring(text, part))))
+    return pc.sum(pc.match_substring(text, part), min_count=0).as_py()
 
 
 def read_numbers(text: pa.ChunkedArray, decimal: DecimalMark | None) -> tuple[Column, Doubt | None]:
@@ -101,7 +102,7 @@ def read_numbers(text: pa.ChunkedArray, decimal: DecimalMark | None) -> tuple[Co
 def are_codes(text: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
     """Whether digits would be lost: leading zeros, or more than an integer holds."""
     if pa.types.is_integer(values.type):
-        zeros_first = np.count_nonzero(marked(pc.starts_with(text, "0")))
+        zeros_first = pc.sum(pc.starts_with(text, "0"), min_count=0).as_py()
         if zeros_first <= np.count_nonzero(values.to_numpy() == 0):
             return False
         return bool(matching(text, r"^0\d+$").any())

@@ -70,6 +70,8 @@ def _rows_named(columns: dict[str, Column], pattern: str) -> list[int]:
 @np.errstate(all="ignore")
 def _statistics_below(columns: dict[str, Column], count: int) -> list[int]:
     """The last rows, if all are named as statistics and one is the mean of the rows above them."""
+    if not any(matching(text[-1:], _STATISTIC)[0] for text in _texts(columns)):
+        return []
     if len(means := _rows_named(columns, _MEAN)) != 1:
         return []
     named, start = set(_rows_named(columns, _STATISTIC)), count
