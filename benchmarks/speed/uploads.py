@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import Comparison, timed
+from benchmarks.harness import Comparison, peak_memory, timed
 from service.reading import read_file
 from tests.support.api import Api
 from tests.support.servers import serve
@@ -66,7 +66,7 @@ def _compare(api: Api, work: str, tables: list[pa.Table], path: Path) -> Iterato
     seconds, reading = timed(lambda: read_file(path))
     beside = partial(Comparison, peer="pyarrow", peer_seconds=peer_seconds, target=0.5)
     yield beside(work=f"{work}, the reader", seconds=seconds, agrees=reading.table.equals(expected))
-    memory = _peak_memory(path) / path.stat().st_size
+    memory = _added_memory(path) / path.stat().st_size
     yield beside(
         work=f"{work}, sent by HTTP and stored ({memory:.1f}x in memory)",
         seconds=min(each for each, _ in uploads),
@@ -80,14 +80,9 @@ def _upload(api: Api, path: Path) -> dict[str, Any]:
         return api.post("/v1/datasets", content=blocks).raise_for_status().json()
 
 
-def _peak_memory(path: Path) -> int:
+def _added_memory(path: Path) -> int:
     """What the upload adds to a new server. Linux only."""
     with TemporaryDirectory() as directory, serve(f"{directory}/data") as api:
-        status = Path(f"/proc/{api.process.pid}/status")
-
-        def size(name: str) -> int:
-            return int(status.read_text().split(name)[1].split()[0]) * 1024
-
-        before = size("VmRSS:")
+        before = peak_memory(api.process.pid)
         _upload(api, path)
-        return size("VmHWM:") - before
+        return peak_memory(api.process.pid) - before
