@@ -127,10 +127,11 @@ def _without(
 
 
 def _likely_kind(present: pa.ChunkedArray) -> Kind:
-    kinds = Counter(map(kind_of, sample(present)))
+    kinds = Counter(map(kind_of, cells := sample(present)))
     if set(kinds) == {"word"} and kinds["word"] < filled(present):
         # One common word, such as "<LOD", may hide the numbers.
-        kinds = Counter(map(kind_of, sample(pc.unique(present))))
+        searched = present if len(set(cells)) < len(cells) else present[:_ROWS_COMPARED]
+        kinds = Counter(map(kind_of, sample(pc.unique(searched))))
     if kinds["date"] > kinds["number"]:
         return "date"
     return "number" if kinds["number"] else "word"

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.core.profile import find_name
+from engine.core.profile import count_distinct, find_name
 from service.reading.cells import Column, Doubt, filled, matching
 from service.reading.column_types import Rules, type_column
 from service.reading.grid import Grid
@@ -99,7 +99,7 @@ def _names_rows(position: int, cells: pa.ChunkedArray, column: Column | Doubt, g
         len(grid.names) > 1
         and (is_index or _IDENTIFIER.fullmatch(name))
         and not _is_fractional(column)
-        and pc.count_distinct(column.values).as_py() == filled(column.values) > 1
+        and count_distinct(column.values) == filled(column.values) > 1
     )
 
 

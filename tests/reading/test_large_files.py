@@ -6,9 +6,11 @@ import io
 import time
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from engine.core.errors import InputError
+from engine.core.profile import count_distinct
 from service.reading import blocks
 from tests.support.api import body
 from tests.support.reading import read, refusal
@@ -78,6 +80,14 @@ def test_a_wide_table_keeps_every_cell_in_its_place(label):
 def test_in_a_wide_table_a_long_row_does_not_make_up_for_a_short_one():
     lines = [[f"x{n}" for n in range(300)], *[["1.5"] * n for n in [300] * 20 + [299, 301, 300]]]
     assert "Line 22 has 299 cells" in refusal(read, "\n".join(map(",".join, lines))).detail
+
+
+def test_text_that_seldom_repeats_is_counted_exactly():
+    cells = [f"é{n}" for n in np.random.default_rng(0).integers(0, 200_000, 150_000)]
+    cells[::50] = [None, ""] * 1500
+    text = pa.array(cells)
+    chunks = [text[:70_001], text[:0], pa.array([""]), pa.nulls(2, pa.string()), text[70_001:]]
+    assert count_distinct(pa.chunked_array(chunks)) == len(set(cells) - {None})
 
 
 def test_a_file_is_digested_whole_however_slowly_it_is_written(tmp_path):
