@@ -19,6 +19,7 @@ from engine.core.kernels import kernel, subroutine
 from engine.core.runner import checkpoint
 
 _SETTLED, _MOST_SWEEPS = 1e-11, 5000
+_PLAIN_SWEEPS, _STRETCH, _SMALL_SINE = 25, 1.7, 0.1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,17 +77,22 @@ def rotate(matrices: Cube, axes: Matrix, rotated: Cube) -> None:
 
 
 @kernel()
-def sweep(rotated: Cube, weights: Vector, axes: Matrix, least_squares: bool) -> float:
+def sweep(
+    rotated: Cube, weights: Vector, axes: Matrix, least_squares: bool, stretch: float
+) -> float:
     """Turn every pair of `axes` once, keeping `rotated` in step. Returns the largest sine.
 
     No turn raises the criterion: the weighted sum of the logarithms of the diagonals [1]_, or with
-    `least_squares` that of the squares off the diagonals.
+    `least_squares` that of the squares off the diagonals. Nor does a small one that is made
+    longer by a `stretch` below 2.
     """
     size, largest = len(axes), 0.0
     for a in range(size):
         for b in range(a):
             cosine, sine = _turn(rotated, weights, a, b, least_squares)
             largest = max(largest, abs(sine))
+            if stretch > 1 and abs(sine) < _SMALL_SINE:
+                cosine, sine = math.sqrt(1 - (stretch * sine) ** 2), stretch * sine
             for j in range(size):
                 u, v = axes[a, j], axes[b, j]
                 axes[a, j], axes[b, j] = cosine * u + sine * v, cosine * v - sine * u
@@ -120,9 +126,11 @@ def common_axes(
         start = np.linalg.eigh(np.tensordot(weights, matrices, 1)).eigenvectors.T
     axes, rotated = np.array(start, dtype=np.float64, order="C"), np.empty_like(matrices)
     rotate(matrices, axes, rotated)
-    for _ in range(_MOST_SWEEPS):
+    for done in range(_MOST_SWEEPS):
         checkpoint()
-        if converged := sweep(rotated, weights, axes, least_squares) < _SETTLED:
+        # Turning too far slows an easy fit, but saves most of the sweeps of one that creeps.
+        stretch = 1.0 if done < _PLAIN_SWEEPS else _STRETCH
+        if converged := sweep(rotated, weights, axes, least_squares, stretch) < _SETTLED:
             break
     order = np.argsort(-weights @ rotated.diagonal(axis1=1, axis2=2), kind="stable")
     rotated = unit * rotated[:, order][:, :, order]

@@ -95,7 +95,7 @@ def _choose_axes(
                 continue
             rotate(scatter[k : k + 1], axes[k], rotated[:1])
             for _ in range(_MOST_SWEEPS):
-                if sweep(rotated[:1], weights, axes[k], True) < _SMALL_TURN:
+                if sweep(rotated[:1], weights, axes[k], True, 1.0) < _SMALL_TURN:
                     break
             _sort_axes(rotated[0], axes[k], variances[k])
         return
@@ -116,7 +116,7 @@ def _choose_axes(
                 weights[k] = moments[k, 0] * _geometric_mean(variances[k])
         if settled or sweeps == _MOST_SWEEPS:
             break
-        settled = sweep(rotated, weights, axes[0], False) < _SMALL_TURN
+        settled = sweep(rotated, weights, axes[0], False, 1.0) < _SMALL_TURN
 
 
 @subroutine()
