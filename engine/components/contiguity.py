@@ -9,12 +9,13 @@ from scipy.spatial import KDTree
 
 from engine.components.coded import CodedTable
 from engine.components.decomposition import whitening
+from engine.components.differences import difference_products
 from engine.components.graphs import Edges, nothing_joined, search_seconds
 from engine.components.variables import Components, Variables
 from engine.core.arrays import IntVector, Matrix, Vector
-from engine.core.runner import INLINE, Runner, checkpoint, spans
+from engine.core.runner import INLINE, Runner, spans
 
-_CELLS, _PAIRS, _BLOCK_SECONDS = 200_000, 500_000, 0.2
+_PAIRS, _BLOCK_SECONDS = 200_000, 0.2
 _TIED, _MOST_TIES = 1e-9, 50  # a relative difference of distances; rows beyond the last place
 
 Sums = tuple[Matrix, float]  # of weighted products of differences, and of the weights
@@ -134,14 +135,7 @@ def _searched(
 
 def _sums(rows: Matrix, masses: Vector, edges: Edges) -> Sums:
     weights = masses[edges.first] * masses[edges.second] * edges.strengths
-    products = np.zeros((rows.shape[1], rows.shape[1]))
-    for span in spans(len(weights), max(_CELLS // rows.shape[1], 1)):
-        checkpoint()
-        part = slice(span.start, span.stop)
-        steps = rows.take(edges.first[part], axis=0) - rows.take(edges.second[part], axis=0)
-        steps *= np.sqrt(weights[part, None])
-        products += steps.T @ steps
-    return products, float(weights.sum())
+    return difference_products(rows, edges.first, edges.second, weights), float(weights.sum())
 
 
 def _total(parts: Iterable[Sums]) -> Sums:

@@ -55,6 +55,18 @@ def standardise(
 
 
 @kernel()
+def differences(
+    points: Matrix, first: IntVector, second: IntVector, by_pair: Vector, block: Matrix
+) -> None:
+    """Fill `block` with each pair's difference, multiplied by its entry in `by_pair`."""
+    for pair in range(len(block)):
+        one, other, target = points[first[pair]], points[second[pair]], block[pair]
+        factor = by_pair[pair]
+        for column in range(len(target)):
+            target[column] = (one[column] - other[column]) * factor
+
+
+@kernel()
 def add_pairs(codes: Codes, starts: IntVector, start: int, weights: Vector, burt: Matrix) -> None:
     """Cross-tabulate each variable with the earlier ones, over the rows from `start` on."""
     for first in range(len(codes)):

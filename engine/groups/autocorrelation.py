@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.components.differences import difference_products
 from engine.core.arrays import Cube, Matrix, Vector
 from engine.core.common_axes import common_axes
 from engine.core.dimensions import fixed_signs
-from engine.core.runner import checkpoint, spans
 from engine.groups.lags import Pairs, Region, Timeline
 from engine.groups.moments import variances_of
-
-_BLOCK_CELLS = 50_000  # a block stays in the cache
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,11 +54,4 @@ def autocorrelation_factors(
 
 def semivariance(points: Matrix, pairs: Pairs) -> Matrix:
     """Half the mean product of the differences between the paired rows."""
-    first, second = pairs
-    products = np.zeros((points.shape[1], points.shape[1]))
-    for span in spans(len(first), max(_BLOCK_CELLS // points.shape[1], 256)):
-        checkpoint()
-        part = slice(span.start, span.stop)
-        steps = points.take(first[part], axis=0) - points.take(second[part], axis=0)
-        products += steps.T @ steps
-    return products / (2 * max(len(first), 1))
+    return difference_products(points, *pairs) / (2 * max(len(pairs[0]), 1))
