@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dpstrf
 
 from engine.components import loops
@@ -126,11 +127,12 @@ class CodedTable:
         """Only the lower triangle is filled."""
         count, shares = len(self.scaling.centres), self.scaling.shares
         codes, starts, roots = self.variables.codes, self.variables.level_starts, np.sqrt(masses)
-        products, burt = np.zeros((count, count)), np.diag(shares)
+        products, burt = np.zeros((count, count), order="F"), np.diag(shares)
         sums, means = np.zeros((len(shares), count)), np.zeros(count)
         for rows, block in self._blocks(roots):
-            products += block @ block.T
-            means += block @ roots[rows]
+            if count:
+                dsyrk(1.0, block.T, 1.0, products, trans=True, lower=True, overwrite_c=True)
+                means += block @ roots[rows]
             if len(shares):
                 loops.add_pairs(codes, starts, rows.start, masses[rows], burt)
             if len(shares) and count:

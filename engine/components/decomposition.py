@@ -13,6 +13,7 @@ from engine.core.dimensions import fixed_signs
 
 EPSILON = float(np.finfo(np.float64).eps)
 _GRADED = 1e-6  # eigenvalues of cross-products keep ten digits down to this share of the first
+_SMALL_SIDE = 100  # below this, finding all the eigenvectors is as quick as finding a few
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ def principal_axes(
     shorter side is ever squared, and not even that where it would cost small eigenvalues digits.
     """
     wide = matrix.shape[0] < matrix.shape[1]
-    values, vectors = np.linalg.eigh(matrix @ matrix.T if wide else matrix.T @ matrix)
+    values, vectors = _eigenpairs(matrix @ matrix.T if wide else matrix.T @ matrix, dimensions)
     values, vectors = values[::-1][:rank], vectors[:, ::-1]
     if len(values) and values[-1] <= (doubtful := max(_GRADED * values[0], null)):
         square = np.linalg.qr(matrix.T if wide else matrix, mode="r")
@@ -78,3 +79,18 @@ def whitening(matrix: Matrix, null: float) -> Matrix:
     """The coefficients that make orthonormal columns of `matrix`, collinear or not."""
     axes = principal_axes(matrix, null=null)
     return axes.vectors / np.sqrt(axes.eigenvalues)
+
+
+def _eigenpairs(square: Matrix, count: int | None) -> tuple[Vector, Matrix]:
+    """All the eigenvalues, rising, and the eigenvectors of at least the last `count`."""
+    size = len(square)
+    if count is None or size < max(_SMALL_SIDE, 10 * count):
+        return np.linalg.eigh(square)
+    from scipy.linalg import eigh_tridiagonal, lapack
+
+    unit = square.diagonal().max() or 1.0
+    reflectors, diagonal, beside, scales, _ = lapack.dsytrd(square.T / unit, True, 32 * size)
+    last = size - max(count, 1), size - 1
+    vectors = eigh_tridiagonal(diagonal, beside, select="i", select_range=last)[1]
+    vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], scales, vectors[1:], size)[0]
+    return unit * lapack.dsterf(diagonal, beside)[0], vectors

@@ -11,6 +11,8 @@ from engine.groups.calibration import Verdict, verdict
 from engine.groups.effort import schott_seconds
 from engine.groups.moments import Moments, pool
 
+_RIDGE, _WIDTH_PER_VECTOR = 1e-14, 8
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Subspaces:
@@ -71,27 +73,29 @@ def critical_angles(first: Matrix, others: Cube) -> Matrix:
 def schott_statistic(covariances: np.ndarray, freedom: Vector, dimensions: int) -> Vector:
     """For matrices of shape (..., groups, columns, columns).
 
-    Each t is kept as a matrix, whose entries in the eigenvectors of Φ are independent.
+    With A and B a group's covariances inside the pooled subspace and outside it, the precision of
+    its tilt is n (A⁻¹ ⊗ B - 2 I + A ⊗ B⁻¹), which needs the eigenvectors of neither.
     """
     pooled = _eigenvectors(pool(covariances, freedom))[..., None, :, :]
-    inner, outer = pooled[..., :dimensions], pooled[..., dimensions:]
-    own = _eigenvectors(covariances)[..., :dimensions]
-    tilts = inner.mT @ own @ own.mT @ outer
-    a, p = np.linalg.eigh(inner.mT @ covariances @ inner)
-    b, q = np.linalg.eigh(outer.mT @ covariances @ outer)
-    a, b = a[..., :, None], b[..., None, :]
-    precisions = freedom[:, None, None] * (a - b) ** 2 / (a * b)
-    by_inner = (q[..., None, :, :] * precisions[..., None, :]) @ q.mT[..., None, :, :]
-    batch, size = tilts.shape[:-3], tilts.shape[-2] * tilts.shape[-1]
-    pairs = np.einsum("...gaj,...gbj->...abgj", p, p).reshape(*batch, dimensions**2, -1)
-    total = pairs @ by_inner.reshape(*batch, pairs.shape[-1], -1)
-    total = total.reshape(*batch, dimensions, dimensions, *q.shape[-2:]).swapaxes(-3, -2)
-    total = total.reshape(*batch, size, size)
-    pull = (p @ (precisions * (p.mT @ tilts @ q)) @ q.mT).sum(axis=-3).reshape(*batch, size, 1)
+    turned = pooled.mT @ covariances @ pooled
+    inner, outer = slice(dimensions), slice(dimensions, None)
+    own = _leading_span(turned, dimensions)
+    tilts = own[..., inner, :] @ own[..., outer, :].mT
+    a, b = turned[..., inner, inner], turned[..., outer, outer]
+    over_a, over_b, sizes = np.linalg.inv(a), np.linalg.inv(b), freedom[:, None, None]
+
+    def weighed(tilts: np.ndarray) -> np.ndarray:
+        gaps = a @ tilts - tilts @ b
+        return sizes * (over_a @ gaps @ over_b)
+
+    total = _kronecker_sum(sizes * over_a, b) + _kronecker_sum(sizes * a, over_b)
+    diagonal = np.einsum("...ii->...i", total)
     # Eigenvalues that tie in every group leave a direction without weight.
-    ridge = 1e-14 * (np.abs(total).max(axis=(-2, -1), keepdims=True) + 1) * np.eye(size)
-    mean = np.linalg.solve(total + ridge, pull).reshape(*batch, 1, *tilts.shape[-2:])
-    return (precisions * (p.mT @ (tilts - mean) @ q) ** 2).sum(axis=(-3, -2, -1))
+    diagonal += _RIDGE * diagonal - 2 * freedom.sum()
+    pull = (a @ (each := weighed(tilts)) - each @ b).sum(axis=-3, keepdims=True)
+    mean = np.linalg.solve(total, pull.reshape(*diagonal.shape, 1)).reshape(pull.shape)
+    tilts -= mean
+    return (weighed(tilts) * (a @ tilts - tilts @ b)).sum(axis=(-3, -2, -1))
 
 
 def gamma_quantiles(values: Vector) -> Vector:
@@ -106,3 +110,24 @@ def gamma_quantiles(values: Vector) -> Vector:
 
 def _eigenvectors(matrices: np.ndarray) -> np.ndarray:
     return np.linalg.eigh(matrices).eigenvectors[..., ::-1]
+
+
+def _leading_span(matrices: np.ndarray, count: int) -> np.ndarray:
+    """Where few eigenvectors of many are needed, a call for each matrix beats finding them all."""
+    from scipy.linalg.lapack import dsyevr
+
+    if (width := matrices.shape[-1]) < _WIDTH_PER_VECTOR * (count + 1):
+        return _eigenvectors(matrices)[..., :count]
+    found = [
+        dsyevr(matrix, range="I", il=width - count + 1, iu=width)[1]
+        for matrix in matrices.reshape(-1, width, width)
+    ]
+    return np.reshape(found, (*matrices.shape[:-1], count))
+
+
+def _kronecker_sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Over the groups, as one product."""
+    *batch, groups, size, _ = first.shape
+    total = first.reshape(*batch, groups, -1).mT @ second.reshape(*batch, groups, -1)
+    total = total.reshape(*batch, size, size, *second.shape[-2:]).swapaxes(-3, -2)
+    return total.reshape(*batch, size * second.shape[-1], -1)
