@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.core.arrays import IntMatrix, IntVector, Matrix, Vector
 from engine.core.common_axes import common_axes
+from engine.core.members import members_of
 from engine.core.runner import INLINE, Runner, spans
 from engine.core.simulation import block_size, stream
 from engine.groups.covariances import common_components, proportional, with_axes
@@ -115,9 +116,8 @@ def _stratified(grouped: Grouped, folds: int, seed: int) -> tuple[Pieces, list[I
     counts = np.minimum(copies, folds)
     rows = np.repeat(np.arange(len(copies)), counts)
     turns = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
-    fold = ((first[rows] + turns) % folds).astype(np.min_scalar_type(folds))
-    parts = np.split(np.argsort(fold, kind="stable"), np.cumsum(np.bincount(fold))[:-1])
-    return Pieces(rows, np.ceil((copies[rows] - turns) / folds)), parts
+    pieces = Pieces(rows, np.ceil((copies[rows] - turns) / folds))
+    return pieces, members_of((first[rows] + turns) % folds)
 
 
 def _without(grouped: Grouped, left_out: Pieces) -> Moments:
@@ -128,8 +128,9 @@ def _without(grouped: Grouped, left_out: Pieces) -> Moments:
     sizes, means = whole.sizes.copy(), whole.means.copy()
     scatters = whole.covariances * whole.freedom[:, None, None]
     ridge = _RIDGE * variances_of(scatters)[:, None] * np.eye(means.shape[1])
-    for group in np.flatnonzero(np.bincount(codes)):
-        own = codes == group
+    for group, own in enumerate(members_of(codes)):
+        if not len(own):
+            continue
         roots = np.sqrt(counts[own])
         block = grouped.residuals.take(rows[own], axis=0) * roots[:, None]
         sizes[group] = max(sizes[group] - roots @ roots, _RIDGE * sizes[group])

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.core.arrays import Cube, IntVector, Matrix, Vector
+from engine.core.members import members_of
 
 COLLINEAR = 1e-10  # a variance of standardised columns that is taken for none
 
@@ -35,7 +36,7 @@ class Grouped:
 
     @cached_property
     def totals(self) -> Vector:
-        return np.bincount(self.codes, self.weights).astype(np.float64)
+        return np.bincount(self.codes, self.weights).astype(np.float64, copy=False)
 
     @property
     def shares(self) -> Vector:
@@ -56,16 +57,15 @@ class Grouped:
 
     @cached_property
     def members(self) -> list[IntVector]:
-        order = np.argsort(self.codes.astype(np.int16), kind="stable")
-        return np.split(order, np.cumsum(np.bincount(self.codes))[:-1])
+        return members_of(self.codes)
 
     def centred(self) -> Iterator[tuple[Vector, Matrix]]:
         """Each group's mean, and its rows' deviations: exactly 0 in a column that is constant."""
-        for rows in self.members:
-            block, weights = self.points.take(rows, axis=0), self.weights[rows]
+        for rows, total in zip(self.members, self.totals, strict=True):
+            block = self.points.take(rows, axis=0)
             first = block[0].copy()
             block -= first
-            rest = weights @ block / weights.sum()
+            rest = self.weights[rows] @ block / total
             block -= rest
             yield first + rest, block
 
@@ -79,9 +79,10 @@ class Grouped:
 
     def weighed(self, weights: Vector) -> Iterator[tuple[Vector, Matrix]]:
         """As `centred`, with each row multiplied by the root of its weight."""
+        uneven = (weights != 1).any()
         for rows, (mean, block) in zip(self.members, self.centred(), strict=True):
-            if ((own := weights[rows]) != 1).any():
-                block *= np.sqrt(own)[:, None]
+            if uneven:
+                block *= np.sqrt(weights[rows])[:, None]
             yield mean, block
 
     @cached_property

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from engine.core.arrays import IntVector
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
+from engine.core.members import members_of
 
 Periods = dict[Any, IntVector | slice]  # the positions of each one's rows, in order of time
 
@@ -24,8 +23,7 @@ def split_periods(data: Dataset, column: str | None) -> Periods:
             "Choose a coarser one."
         )
         raise InputError("too_many_periods", detail, parameter="period", column=column)
-    order = np.argsort(codes.astype(np.int16), kind="stable")
-    return dict(zip(levels, np.split(order, np.bincount(codes).cumsum()[:-1]), strict=True))
+    return dict(zip(levels, members_of(codes), strict=True))
 
 
 def find_period(periods: Periods, wanted: str | float, parameter: str, column: str | None) -> Any:
