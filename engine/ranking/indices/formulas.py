@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.core.arrays import IntVector, Vector
 from engine.core.errors import InputError
-from engine.ranking.indices.weber import weber_median
+from engine.ranking.indices.weber import middle, weber_median
 
 Formula = Literal[
     "standard_score",
@@ -32,11 +32,15 @@ Formula = Literal[
 Statistic = Callable[[Vector], float]
 
 _NORMAL_MAD = 1.4826
+_SAFE = 1e200  # a sum of squares within this factor of 1 has lost nothing to a float's range
 _WEBER_ROUNDING = 1e-9  # of a column's range
 
 
 def norm(values: Vector) -> float:
     """The Euclidean length, where the squares may overflow or vanish."""
+    with np.errstate(over="ignore"):
+        if 1 / _SAFE < (squares := values @ values) < _SAFE:
+            return float(np.sqrt(squares))
     unit = max(values.max(), -values.min()) or 1.0
     scaled = values / unit
     return unit * np.sqrt(scaled @ scaled)
@@ -199,10 +203,10 @@ def _fit(blank: Scaling, values: Vector, median: float) -> Scaling:
 
 
 def _weber_scale(values: Vector, median: float) -> float:
-    spread = np.median(np.abs(values - median))
-    if spread <= _WEBER_ROUNDING * np.ptp(values) or not np.ptp(values):
+    spread, reach = middle(np.abs(values - median)), np.ptp(values)
+    if spread <= _WEBER_ROUNDING * reach or not reach:
         # If most values are equal, so small a spread is only the median's rounding.
-        spread *= np.median(np.abs(values - np.median(values))) > 0
+        spread *= middle(np.abs(values - middle(values))) > 0
     return float(_NORMAL_MAD * spread)
 
 
