@@ -12,7 +12,7 @@ from engine.components.decomposition import principal_axes, whitening
 from engine.components.principal import masses_of
 from engine.components.variables import Components, Variables
 from engine.core.arrays import IntVector, Matrix, Vector
-from engine.core.runner import INLINE, Runner
+from engine.core.runner import INLINE, Runner, checkpoint
 from engine.core.starts import Candidate, best_starts
 
 _STARTS, _MOST_STEPS, _SETTLED = 10, 5000, 1e-10
@@ -105,18 +105,27 @@ def _horst(
 def _ascend(
     loadings: Matrix, owners: IntVector, start: int, rng: np.random.Generator
 ) -> tuple[Vector, float]:
-    """The criterion is convex, so a step to its normalised gradient never lowers it."""
-    gradient = (
+    """The criterion is convex, so a step to its normalised gradient never lowers it.
+
+    Such steps creep where directions are nearly as good. Nesterov's momentum carries them on, and
+    is dropped whenever it overshoots.
+    """
+    ahead = (
         rng.normal(size=len(loadings)) @ loadings
         if start
         else principal_axes(loadings, 1, rank=1).vectors[:, 0]
     )
-    direction = np.zeros(len(gradient))
+    direction = ahead = ahead / np.linalg.norm(ahead)
+    run = 0
     for _ in range(_MOST_STEPS):
+        checkpoint()
+        images = loadings @ ahead
+        lengths = np.sqrt(np.bincount(owners, images**2))
+        gradient = images / np.where(lengths > 0, lengths, 1)[owners] @ loadings
         before, direction = direction, gradient / np.linalg.norm(gradient)
-        images = loadings @ direction
-        correlations = np.sqrt(np.bincount(owners, images**2))
-        if np.abs(direction - before).max() < _SETTLED:
+        if np.abs(step := direction - ahead).max() < _SETTLED:
             break
-        gradient = images / np.where(correlations > 0, correlations, 1)[owners] @ loadings
-    return direction, float(correlations.sum())
+        run = run + 1 if step @ (direction - before) > 0 else 0
+        ahead = direction + run / (run + 3) * (direction - before)
+        ahead /= np.linalg.norm(ahead)
+    return direction, float(np.sqrt(np.bincount(owners, (loadings @ direction) ** 2)).sum())
