@@ -1,7 +1,7 @@
 """Contiguity analysis."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar, NamedTuple, Self
 
@@ -9,21 +9,19 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from engine.clustering.inputs import moments
+from engine.components.contiguity_report import ContiguityReport
 from engine.components.declarations import NumbersMethod
 from engine.components.graphs import Edges, all_apart, nothing_joined, read_edges, search_seconds
 from engine.components.inputs import Sample, refuse_identifier
-from engine.components.report import ComponentReport, ComponentSummary
 from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.columns import many_columns, one_column
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example, other_dataset
 from engine.core.profile import Profile
-from engine.core.report import Columns, Notice
 from engine.core.runner import Runner
 
 _NEIGHBOURS = 10
-_ROUND_OFF = 1e-12  # of a ratio of variances
 
 
 class Inputs(NamedTuple):
@@ -32,46 +30,6 @@ class Inputs(NamedTuple):
     groups: IntVector | None = None
     places: Matrix | None = None
     distance: float = 0  # the threshold, in the places' units
-
-
-class ContiguitySummary(ComponentSummary):
-    contiguity: float
-    """The least ratio of local to total variance: Geary's coefficient of the first dimension."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ContiguityReport(ComponentReport):
-    projects_rows: ClassVar[bool] = False
-
-    ratios: Vector
-
-    def summary(self) -> ContiguitySummary:
-        return ContiguitySummary(**dict(super().summary()), contiguity=self.ratios[0])
-
-    def headline(self) -> str:
-        return (
-            f"On the first dimension, the variance between neighbours is {self.ratios[0]:.1%} of "
-            "the whole."
-        )
-
-    def warnings(self) -> list[Notice]:
-        notices = list(super().warnings())
-        if len(self.ratios) >= len(self.sample.weights) - 1:
-            detail = (
-                "The columns can give the rows any scores, so the result shows only the graph. Use "
-                "fewer columns, or their first principal components."
-            )
-            notices.append(Notice(code="saturated", detail=detail))
-        elif (flat := int((self.ratios < _ROUND_OFF).sum())) > 1:
-            detail = (
-                f"Joined rows are equal on the first {flat} dimensions, whose directions are "
-                "therefore arbitrary. Join more rows, as by raising 'neighbours' or 'threshold'."
-            )
-            notices.append(Notice(code="equal_neighbours", detail=detail))
-        return notices
-
-    def eigenvalue_details(self) -> Columns:
-        return {"contiguity": self.ratios}
 
 
 class ContiguityAnalysis(NumbersMethod):

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from engine.components.declarations import ColumnsMethod, refuse_shared, table_cost
-from engine.components.functional import FunctionalReport, varying_times
+from engine.components.functional_report import FunctionalReport, varying_times
 from engine.components.inputs import Sample, may_be_codes, refuse_identifier, require_variances
 from engine.components.timelines import Records, Timeline, read_times, states_in
 from engine.core.columns import ColumnParameter, many_columns, one_column, usable

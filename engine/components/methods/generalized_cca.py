@@ -1,29 +1,21 @@
 """Generalised canonical correlation analysis."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple, Self
+from dataclasses import replace
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
-import numpy as np
-import pyarrow as pa
 from pydantic import Field
 
+from engine.components.canonical_report import MOST_SCORED_BLOCKS, CanonicalReport
 from engine.components.declarations import ComponentMethod
 from engine.components.inputs import Sample, varying
-from engine.components.model import DIMENSIONS
-from engine.components.report import ComponentReport, ComponentSummary
 from engine.core.arrays import IntVector
 from engine.core.columns import ColumnParameter, usable
 from engine.core.dataset import Dataset
-from engine.core.dimensions import by_dimension
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
-from engine.core.report import Columns, Notice, table
 from engine.core.runner import Runner
-
-if TYPE_CHECKING:
-    from engine.components.canonical import Canonical
 
 Block = Annotated[list[str], Field(min_length=1)]
 Blocks = (
@@ -31,86 +23,11 @@ Blocks = (
 )
 
 _MEMBER = ColumnParameter("blocks", ["number", "category", "date"], many=True, automatic=False)
-_MOST_SCORED_BLOCKS = 20
 
 
 class Inputs(NamedTuple):
     sample: Sample
     blocks: dict[str, IntVector]
-
-
-class CanonicalSummary(ComponentSummary):
-    criterion: float
-    """On the first dimension: the sum of the blocks' R², or for Horst of their R."""
-    starts: int | None
-    """For each dimension, under Horst's criterion."""
-    starts_reaching_best: int | None
-    """The fewest, over the dimensions."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class CanonicalReport(ComponentReport):
-    projects_rows: ClassVar[bool] = False
-
-    found: "Canonical"
-    blocks: dict[str, IntVector]
-    power: int  # of the correlations in the criterion
-
-    def summary(self) -> CanonicalSummary:
-        return CanonicalSummary(
-            **dict(super().summary()),
-            criterion=(self.found.correlations[:, 0] ** self.power).sum(),
-            starts=self.found.starts,
-            starts_reaching_best=self.found.reached,
-        )
-
-    def headline(self) -> str:
-        first = self.found.correlations[:, 0]
-        return (
-            f"The {len(first)} blocks correlate between {first.min():.2f} and {first.max():.2f} "
-            "with their first common dimension."
-        )
-
-    def warnings(self) -> list[Notice]:
-        # The total is the sum of the blocks' ranks, and subspaces that large have to meet.
-        rows = len(self.sample.weights)
-        if self.fit.total <= (len(self.blocks) - 1) * (rows - 1):
-            return super().warnings()
-        detail = (
-            f"Blocks with so many terms agree perfectly on any {rows} rows. Use fewer columns, or "
-            "each block's first principal components."
-        )
-        return [*super().warnings(), Notice(code="saturated", detail=detail)]
-
-    def column_groups(self) -> dict[str, IntVector]:
-        return self.blocks
-
-    @table("blocks", data=DIMENSIONS)
-    def blocks_table(self) -> Columns:
-        """Each block's multiple correlation R with each dimension."""
-        return {"label": list(self.blocks), **by_dimension(self.found.correlations)}
-
-    @table("block_scores", data=DIMENSIONS)
-    def block_scores_table(self) -> Columns | None:
-        """Each block's canonical variables, with variance 1, for up to 20 blocks."""
-        from engine.components.coded import CodedTable
-
-        if len(self.blocks) > _MOST_SCORED_BLOCKS:
-            return None
-        coded, rows, parts = (
-            CodedTable(self.sample.variables, self.fit.scaling),
-            self.sample.data.rows,
-            [],
-        )
-        for block in self.blocks.values():
-            coefficients = np.zeros_like(self.fit.coefficients)
-            coefficients[block] = self.found.block_coefficients[block]
-            parts.append(coded.times(coefficients))
-        return {
-            "row": np.tile(rows, len(parts)),
-            "block": pa.array(self.blocks).take(np.repeat(np.arange(len(parts)), len(rows))),
-            **by_dimension(np.vstack(parts)),
-        }
 
 
 class GeneralizedCca(ComponentMethod):
@@ -159,7 +76,7 @@ class GeneralizedCca(ComponentMethod):
 
     def cost(self, profile: Profile) -> Cost:
         cost = self.decomposition_cost(profile, self._columns)
-        scored = len(self.blocks) * (len(self.blocks) <= _MOST_SCORED_BLOCKS)
+        scored = len(self.blocks) * (len(self.blocks) <= MOST_SCORED_BLOCKS)
         dimensions = min(self.dimensions, profile.rows)
         cells = profile.rows * scored * dimensions
         search = (self.criterion == "horst") * dimensions * (0.3 + 2e-6 * len(self._columns) ** 2)

@@ -1,77 +1,26 @@
 """Redundancy analysis."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 from engine.clustering.inputs import informative
 from engine.components.declarations import ComponentMethod, refuse_shared, require_columns
-from engine.components.factors import Spectrum
 from engine.components.inputs import Sample, require_variances, varying
-from engine.components.report import ComponentReport, ComponentSummary
+from engine.components.redundancy_report import RedundancyReport
 from engine.core.arrays import IntVector
 from engine.core.columns import many_columns
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
-from engine.core.report import Columns, counted, table
+from engine.core.report import counted
 from engine.core.runner import Runner
-
-if TYPE_CHECKING:
-    from engine.components.redundancy import Redundancy
 
 
 class Inputs(NamedTuple):
     sample: Sample
     responses: IntVector
     predictors: IntVector
-
-
-class RedundancySummary(ComponentSummary):
-    r_squared: float
-    """The share of the responses' variance that the predictors explain."""
-    adjusted_r_squared: float
-    """Ezekiel's, which is about 0 for useless predictors."""
-    pseudo_f: float | None
-    """Null where the fit is perfect."""
-    df: int
-    """The rank of the predictors."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class RedundancyReport(ComponentReport):
-    projects_rows: ClassVar[bool] = False
-
-    found: "Redundancy"
-    inputs: Inputs
-
-    def summary(self) -> RedundancySummary:
-        size, rank = self.sample.weights.sum(), self.found.rank
-        explained = min(self.spectrum.shares.sum(), 1)
-        left = self.found.residual_eigenvalues.sum() / self.fit.total
-        return RedundancySummary(
-            **dict(super().summary()),
-            r_squared=explained,
-            adjusted_r_squared=1 - left * (size - 1) / (size - 1 - rank),
-            pseudo_f=explained / rank / left * (size - 1 - rank) if left else None,
-            df=rank,
-        )
-
-    def headline(self) -> str:
-        summary, responses = self.summary(), counted(len(self.inputs.responses), "response")
-        return (
-            f"The predictors explain {summary.r_squared:.1%} of the variance of {responses} "
-            f"({summary.adjusted_r_squared:.1%} adjusted)."
-        )
-
-    def column_groups(self) -> dict[str, IntVector]:
-        return {"Predictors": self.inputs.predictors, "Responses": self.inputs.responses}
-
-    @table("residual_eigenvalues")
-    def residual_table(self) -> Columns:
-        """The principal variances of what the predictors leave unexplained."""
-        return Spectrum(self.found.residual_eigenvalues, self.fit.total).columns()
 
 
 class RedundancyAnalysis(ComponentMethod):
@@ -139,4 +88,4 @@ class RedundancyAnalysis(ComponentMethod):
             self.dimensions,
             standardize=self.standardize,
         )
-        return RedundancyReport(sample=sample, fit=found.components, found=found, inputs=inputs)
+        return RedundancyReport(**inputs._asdict(), fit=found.components, found=found)

@@ -1,23 +1,19 @@
 """Canonical variates, and the orthogonal components that stand in for them."""
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from engine.components.declarations import Dimensions
-from engine.components.factors import Spectrum
-from engine.core.arrays import Matrix
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
-from engine.core.report import Columns, Notice
 from engine.core.runner import Runner
 from engine.groups.inputs import GroupedMethod, Groups, Standardize
 from engine.groups.moments import COLLINEAR
-from engine.groups.report import GroupCounts, GroupedReport, levels_at
-from engine.groups.separation import Kind, Roots, Separation, roots_of, separating_components
+from engine.groups.separation import Kind, Roots, roots_of, separating_components
+from engine.groups.separation_report import SeparationReport
 
 _UNIT_FREE = ("canonical", "discriminant_pca")
 
@@ -25,67 +21,6 @@ _UNIT_FREE = ("canonical", "discriminant_pca")
 class Inputs(NamedTuple):
     groups: Groups
     roots: Roots
-
-
-class SeparationSummary(GroupCounts):
-    dimensions: int
-    eigenvalues: list[float]
-    """Each axis's sum of squares between the groups over that within them."""
-    share: float
-    """Of the separation in all the columns, the trace of W⁻¹B, that the axes hold together."""
-    wilks_lambda: float
-    """det W / det(W + B) of the scores: near 0 if the groups lie far apart."""
-    within_rank: int
-    """The number of directions in which rows vary within their groups."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class SeparationReport(GroupedReport):
-    roots: Roots
-    fit: Separation
-
-    @property
-    def coefficients(self) -> Matrix:
-        return self.fit.coefficients * self.groups.unit
-
-    @property
-    def spectrum(self) -> Spectrum:
-        return Spectrum(self.fit.gains, self.fit.total)
-
-    def summary(self) -> SeparationSummary:
-        return SeparationSummary(
-            **self.groups.counted(),
-            dimensions=len(self.fit.ratios),
-            eigenvalues=self.fit.ratios.tolist(),
-            share=self.spectrum.shares.sum(),
-            wilks_lambda=self.fit.wilks_lambda,
-            within_rank=len(self.roots.within),
-        )
-
-    def headline(self) -> str:
-        ratio, leading = self.fit.ratios[0], self.spectrum.leading("the groups' separation")
-        return f"{leading}; {ratio / (1 + ratio):.1%} of the first's variance is between groups."
-
-    def warnings(self) -> list[Notice]:
-        rank, freedom = len(self.roots.within), self.roots.freedom
-        findings = {
-            "singular_within": rank < len(self.groups.columns)
-            and f"Within groups, the {len(self.groups.columns)} columns vary in only {rank} "
-            "directions, and separation is measured in those.",
-            "few_rows": freedom < 2 * rank
-            and "With so few rows for the columns, even arbitrary groups can be separated. Check "
-            "the picture on new rows.",
-        }
-        found = [Notice(code=code, detail=detail) for code, detail in findings.items() if detail]
-        return [*super().warnings(), *found]
-
-    def eigenvalue_details(self) -> Columns:
-        ratios, isolated = self.fit.ratios, self.fit.isolated
-        return {
-            "eigenvalue": ratios,
-            "f_ratio": ratios * self.roots.freedom / (len(self.groups.levels) - 1),
-            "canonical_correlation": np.sqrt(ratios / (1 + ratios)),
-        } | ({"isolated_group": levels_at(self.groups, isolated)} if len(isolated) else {})
 
 
 class GroupComponents(GroupedMethod):
@@ -140,7 +75,7 @@ class GroupComponents(GroupedMethod):
     def run(self, inputs: Inputs, seed: int, runner: Runner) -> SeparationReport:
         groups, roots = inputs
         fit = separating_components(roots, self.kind, self.dimensions)
-        return SeparationReport(cloud=groups.cloud, groups=groups, roots=roots, fit=fit)
+        return SeparationReport(cloud=groups.cloud, groups=groups, fit=fit)
 
 
 def _refuse_perfect_separation(groups: Groups, roots: Roots) -> None:
