@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from engine.clustering.inputs import column_notices
 from engine.components.variables import Codes, Variables
 from engine.core.arrays import IntVector, Matrix, Vector
-from engine.core.dataset import Dataset
+from engine.core.dataset import Categories, Dataset
 from engine.core.errors import InputError, quoted
 from engine.core.profile import ColumnProfile
 from engine.core.report import Notice
@@ -19,7 +19,7 @@ from engine.core.weights import WeightKind, weighted_rows
 
 MOST_LEVELS = 2000
 _FEWEST_IDENTIFIED, _IDENTIFYING = 10, 0.9
-_WIDEST = 1e152  # a range whose square, or its reciprocal, can still be summed
+WIDEST = 1e152  # a range whose square, or its reciprocal, can still be summed
 
 
 class Category(NamedTuple):
@@ -79,7 +79,7 @@ def read_sample(
     profile, whole = data.profile, data
     empty = [name for name in names if data.table[name].null_count == len(data)]
     coded = {name for name in names if profile.column(name).type != "number"}.union(categorical)
-    names = [name for name in names if name not in empty]
+    names = [name for name in names if data.table[name].null_count < len(data)]
     required = [name for name in names if name not in coded or missing == "drop"]
     data = data.observed(names)
     while True:
@@ -96,8 +96,8 @@ def read_sample(
         detail = f"No two rows differ in {quoted([*names, *empty])}; choose columns that vary."
         raise InputError("constant_column", detail, column=[*names, *empty][0])
     constant = [name for name in names if name not in kept]
-    unread = (each for each in profile.columns if each.role == "data" and each.name not in empty)
-    empty += [each.name for each in unread if not each.distinct]
+    blank = (each.name for each in profile.columns if each.role == "data" and not each.distinct)
+    empty = list(dict.fromkeys([*empty, *blank]))
     return Sample(
         data=data,
         weights=counts,
@@ -107,7 +107,7 @@ def read_sample(
         supplementary={name: name in coded for name in supplementary},
         label=label,
         notices=[
-            *column_notices(numbers, constant, profile, read),
+            *column_notices(numbers, constant, profile, set(read)),
             *set_aside("empty_column", "columns without a value", empty),
             *set_aside("empty_level", "levels of no row in use", _lost(whole, data, categories)),
         ],
@@ -142,10 +142,26 @@ def refuse_identifier(data: Dataset, name: str, most: int = MOST_LEVELS) -> None
         raise InputError("too_many_levels", detail, column=name)
 
 
+def read_groups(data: Dataset, name: str) -> Categories:
+    """For the parameter `group`, which has to make two at least."""
+    if len((groups := data.categories(name)).levels) < 2:
+        detail = f"'{name}' puts all rows in one group; choose a column that varies."
+        raise InputError("constant_column", detail, parameter="group", column=name)
+    return groups
+
+
+def read_places(data: Dataset, coordinates: Sequence[str]) -> Matrix:
+    places = data.numbers(coordinates)
+    if (places == places[0]).all():
+        detail = f"All rows lie at one place in {quoted(coordinates)}; choose others."
+        raise InputError("constant_column", detail, parameter="coordinates")
+    return places
+
+
 def require_variances(sample: Sample, names: Collection[str]) -> None:
     """Variances in the columns' own units have to be numbers that a float can hold."""
     ranges = np.ptp(sample.variables.numbers, axis=1)[sample.coded(names)]
-    if not 1 / _WIDEST < ranges.max() < _WIDEST:
+    if not 1 / WIDEST < ranges.max() < WIDEST:
         detail = f"Values that span {ranges.max():.3g} have no variance in range; rescale them."
         raise InputError("out_of_range", detail, parameter="standardize")
 
@@ -165,7 +181,7 @@ def _numbers(data: Dataset, names: Sequence[str]) -> tuple[list[str], Matrix]:
     for name in names:
         column = values[len(kept)] = data.vector(name)
         reach = float(column.max()) - float(column.min())
-        if reach and not _WIDEST**-2 < reach < _WIDEST**2:
+        if reach and not WIDEST**-2 < reach < WIDEST**2:
             detail = f"Column '{name}' spans {reach:.3g}, too near a float's limits; rescale it."
             raise InputError("out_of_range", detail, column=name)
         kept += [name] * (reach > 0)

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from engine.components.charts import column_group, columns_chart
+from engine.components.charts import MOST_ROWS_DRAWN, column_group, columns_chart
 from engine.components.decomposition import Projection
 from engine.components.factors import FactorReport, Placed, Spectrum
 from engine.components.inputs import Category, Sample, as_text
@@ -19,8 +19,6 @@ from engine.core.charts import Chart, figure, thinned
 from engine.core.dimensions import by_dimension
 from engine.core.maps import Points, map_panel
 from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
-
-_MOST_ROWS_DRAWN = 3000
 
 
 class ComponentSummary(RowCounts):
@@ -138,7 +136,7 @@ class ComponentReport(FactorReport):
         """The rows on the first two dimensions."""
         if not self.fit.scores.size:
             return None
-        kept = np.array(thinned(len(self.fit.scores), _MOST_ROWS_DRAWN))
+        kept = np.array(thinned(len(self.fit.scores), MOST_ROWS_DRAWN))
         labels = self.sample.data.take(kept).labels(self.sample.label)
         points = Points("Rows", labels, self.fit.scores[kept])
         return figure(map_panel("Rows", [points], axis_titles=self.axis_titles()))

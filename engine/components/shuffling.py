@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -75,11 +76,11 @@ def associate(
 
     null = simulate(draw, replicates, seed, runner, seconds=seconds) if replicates else np.empty(0)
     least = strength(np.maximum(np.abs(values) - _ROUND_OFF, 0), size)
-    as_extreme = replicates - np.searchsorted(np.sort(null), least)
+    as_extreme: Any = replicates - np.searchsorted(np.sort(null), least)
     return Association(
         values=values * size if measure == "chi_square" else values,
         strengths=strength(values, size),
         null=null,
-        p_values=np.vectorize(simulated_p_value)(as_extreme, replicates),
+        p_values=np.asarray(simulated_p_value(as_extreme, replicates)),
         moments=rv_moments(left, right, counts) if measure == "rv" and even and size > 3 else None,
     )

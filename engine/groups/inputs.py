@@ -9,7 +9,7 @@ from pydantic import Field
 
 from engine.clustering.inputs import Cloud, CloudMethod
 from engine.components.declarations import refuse_shared
-from engine.components.inputs import refuse_identifier
+from engine.components.inputs import WIDEST, read_groups, refuse_identifier
 from engine.core.arrays import Matrix
 from engine.core.columns import one_column
 from engine.core.dataset import Dataset
@@ -19,7 +19,6 @@ from engine.core.profile import Profile
 from engine.groups.moments import COLLINEAR, Grouped, correlations_of
 
 MOST_GROUPS = 500
-_WIDEST = 1e152  # a deviation whose square, or its reciprocal, can still be summed
 _MOST_UNEVEN = 1e7  # beyond this ratio of deviations, the smallest eigenvalues are round-off
 
 Standardize = Annotated[
@@ -116,10 +115,7 @@ class GroupedMethod(CloudMethod):
             data = data.take(np.flatnonzero(np.isin(data.rows, cloud.rows)))
         if data.profile.column(self.group).type == "number":
             data.vector(self.group)
-        codes, levels = data.categories(self.group)
-        if len(levels) < 2:
-            detail = f"'{self.group}' puts all rows in one group; choose a column that varies."
-            raise InputError("constant_column", detail, parameter="group", column=self.group)
+        codes, levels = read_groups(data, self.group)
         if not standardize:
             _require_common_unit(cloud)
         sampling = bool(self.weights) and self.weight_kind == "sampling"
@@ -149,7 +145,7 @@ class GroupedMethod(CloudMethod):
 
 
 def _require_common_unit(cloud: Cloud) -> None:
-    if not 1 / _WIDEST < (unit := cloud.units.scale[0]) < _WIDEST:
+    if not 1 / WIDEST < (unit := cloud.units.scale[0]) < WIDEST:
         detail = f"Values of size {unit:.3g} have no variance in range; rescale or 'standardize'."
         raise InputError("out_of_range", detail, parameter="standardize")
     squares = np.einsum("ij,ij->j", cloud.points, cloud.points)

@@ -10,18 +10,16 @@ import numpy as np
 import pyarrow as pa
 
 from engine.clustering.inputs import Cloud
-from engine.components.charts import COLORS
+from engine.components.charts import COLORS, MOST_ROWS_DRAWN
 from engine.components.decomposition import Projection
-from engine.components.factors import FactorReport, Placed
+from engine.components.factors import FactorReport, Placed, Spectrum
 from engine.components.model import DIMENSIONS, ComponentModel
 from engine.core.arrays import IntVector, Matrix
 from engine.core.charts import MUTED, Chart, figure, thinned
 from engine.core.dimensions import by_dimension
 from engine.core.maps import Points, map_panel
-from engine.core.report import Columns, Notice, RowCounts, chart, table
+from engine.core.report import Columns, Notice, Report, RowCounts, chart, table
 from engine.groups.inputs import Groups
-
-_MOST_ROWS_DRAWN = 3000
 
 
 class GroupCounts(RowCounts):
@@ -87,14 +85,36 @@ class LinearReport(FactorReport):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class GroupedReport(LinearReport):
+class ScoredGroups(Report):
+    """Rows that have both a group and scores."""
+
     groups: Groups
 
+    @property
+    @abstractmethod
+    def spectrum(self) -> Spectrum: ...
+
+    @cached_property
+    @abstractmethod
+    def scores(self) -> Matrix: ...
+
+    def group_keys(self) -> Columns:
+        groups = self.groups
+        return {"row": groups.cloud.rows, "group": levels_at(groups, groups.grouped.codes)}
+
+    @chart("rows")
+    def rows_chart(self) -> Chart:
+        """The rows' scores on the first two dimensions, by group."""
+        return _rows_by_group(self.groups, self.scores, self.spectrum.axis_titles())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GroupedReport(LinearReport, ScoredGroups):
     def model(self) -> ComponentModel:
         return ComponentModel(**self.projection())
 
     def row_keys(self) -> Columns:
-        return {"row": self.cloud.rows, "group": levels_at(self.groups, self.groups.grouped.codes)}
+        return self.group_keys()
 
     @table("centroids", data=DIMENSIONS)
     def centroids_table(self) -> Columns:
@@ -108,19 +128,14 @@ class GroupedReport(LinearReport):
             **by_dimension((sums / grouped.totals).T),
         }
 
-    @chart("rows")
-    def rows_chart(self) -> Chart:
-        """The rows on the first two dimensions, by group."""
-        return rows_by_group(self.groups, self.scores, self.spectrum.axis_titles())
-
 
 def levels_at(groups: Groups, codes: IntVector) -> pa.Array:
     return pa.array(groups.levels).take(codes)
 
 
-def rows_by_group(groups: Groups, scores: Matrix, axis_titles: Sequence[str]) -> Chart:
+def _rows_by_group(groups: Groups, scores: Matrix, axis_titles: Sequence[str]) -> Chart:
     """The largest groups get a colour each. One dimension is drawn as a strip per group."""
-    kept = np.array(thinned(len(scores), _MOST_ROWS_DRAWN))
+    kept = np.array(thinned(len(scores), MOST_ROWS_DRAWN))
     codes, scores = groups.grouped.codes[kept], scores[kept]
     if scores.shape[1] == 1:
         height = (codes + 0.6 * (np.arange(len(kept)) * 0.618 % 1)) / len(groups.levels)

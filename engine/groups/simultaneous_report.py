@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,21 +15,15 @@ from engine.core.charts import Chart, category, figure, layer, panel, quantity
 from engine.core.dataset import Dataset
 from engine.core.dimensions import by_dimension
 from engine.core.encoding import CategoryCoding
+from engine.core.members import members_of
 from engine.core.model import FittedModel
 from engine.core.profile import ColumnType
-from engine.core.report import Columns, Notice, Report, chart, counted, table
-from engine.groups.inputs import Groups
+from engine.core.report import Columns, Notice, chart, counted, table
 from engine.groups.moments import variances_of
-from engine.groups.report import GroupCounts, levels_at, rows_by_group
+from engine.groups.report import GroupCounts, ScoredGroups
 from engine.groups.simultaneous import Constraint, Simultaneous
 
 _MOST_BARS = 30
-
-
-class Inputs(NamedTuple):
-    groups: Groups
-    covariances: Cube  # of each group's standard scores, with divisor n
-    scales: Matrix  # (groups, columns): what those scores were divided by
 
 
 class SimultaneousModel(FittedModel):
@@ -52,11 +46,8 @@ class SimultaneousModel(FittedModel):
 
     def scores(self, points: Matrix, codes: IntVector) -> Matrix:
         scores = np.empty((len(points), self.coefficients.shape[2]))
-        for code, (mean, coefficients) in enumerate(
-            zip(self.means, self.coefficients, strict=True)
-        ):
-            rows = np.flatnonzero(codes == code)
-            scores[rows] = (points[rows] - mean) @ coefficients
+        for code, rows in enumerate(members_of(codes)):
+            scores[rows] = (points[rows] - self.means[code]) @ self.coefficients[code]
         return scores
 
 
@@ -71,19 +62,16 @@ class SimultaneousSummary(GroupCounts):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class SimultaneousReport(Report):
-    inputs: Inputs
+class SimultaneousReport(ScoredGroups):
+    covariances: Cube  # of each group's standard scores, with divisor n
+    scales: Matrix  # (groups, columns): what those scores were divided by
     fit: Simultaneous
     group: str
     constraint: Constraint
 
     @property
-    def groups(self) -> Groups:
-        return self.inputs.groups
-
-    @property
     def totals(self) -> Vector:
-        return variances_of(self.inputs.covariances).sum(axis=1)
+        return variances_of(self.covariances).sum(axis=1)
 
     @property
     def spectrum(self) -> Spectrum:
@@ -121,7 +109,7 @@ class SimultaneousReport(Report):
             units=self.groups.cloud.units,
             group=CategoryCoding(name=self.group, levels=as_text(self.groups.levels)),
             means=self.groups.grouped.moments.means,
-            coefficients=self.fit.weights / self.inputs.scales[..., None] * self.groups.unit,
+            coefficients=self.fit.weights / self.scales[..., None] * self.groups.unit,
         )
 
     @cached_property
@@ -146,8 +134,7 @@ class SimultaneousReport(Report):
     @table("scores", data=DIMENSIONS)
     def scores_table(self) -> Columns:
         """Each row's coordinates, about its own group's mean."""
-        groups = levels_at(self.groups, self.groups.grouped.codes)
-        return {"row": self.groups.cloud.rows, "group": groups, **by_dimension(self.scores)}
+        return {**self.group_keys(), **by_dimension(self.scores)}
 
     @table("weights", data=DIMENSIONS)
     def weights_table(self) -> Columns:
@@ -162,7 +149,7 @@ class SimultaneousReport(Report):
     @table("structure", data=DIMENSIONS)
     def structure_table(self) -> Columns:
         """The covariances of those columns with the scores."""
-        return self._by_group(self.inputs.covariances @ self.fit.weights * self.groups.unit**2)
+        return self._by_group(self.covariances @ self.fit.weights * self.groups.unit**2)
 
     @chart("explained")
     def explained_chart(self) -> Chart:
@@ -181,11 +168,6 @@ class SimultaneousReport(Report):
             color=category("fit"),
         )
         return figure(panel("Variation rebuilt", bars, height=36 * len(names)))
-
-    @chart("rows")
-    def rows_chart(self) -> Chart:
-        """The rows on the first two components, each group about its own mean."""
-        return rows_by_group(self.groups, self.scores, self.spectrum.axis_titles())
 
     def _by_group(self, matrices: Cube) -> Columns:
         return {**self.groups.by_column(), **by_dimension(np.vstack(list(matrices)))}

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -41,10 +42,10 @@ class Counts:
     def total(self) -> float:
         return float(self.values.sum())
 
-    @property
+    @cached_property
     def is_sample(self) -> bool:
         """Whether the total is a sample size, as it is not for shares or amounts."""
-        whole = self.total < 2**53 and not (self.values % 1).any()
+        whole = self.total < 2**53 and np.array_equal(self.values, np.floor(self.values))
         return self.records is not None or whole
 
     @property

@@ -12,7 +12,7 @@ from engine.clustering.inputs import moments
 from engine.components.contiguity_report import ContiguityReport
 from engine.components.declarations import NumbersMethod
 from engine.components.graphs import Edges, all_apart, nothing_joined, read_edges, search_seconds
-from engine.components.inputs import Sample, refuse_identifier
+from engine.components.inputs import Sample, read_groups, read_places, refuse_identifier
 from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.columns import many_columns, one_column
 from engine.core.dataset import Dataset
@@ -95,16 +95,12 @@ class ContiguityAnalysis(NumbersMethod):
             )
         if self.group:
             refuse_identifier(data, self.group, most=data.profile.rows)
-            groups, levels = sample.data.categories(self.group)
-            if len(levels) < 2:
-                detail = f"'{self.group}' puts all rows in one group; choose a column that varies."
-                raise InputError("constant_column", detail, parameter="group", column=self.group)
-            return Inputs(sample, groups=groups)
+            return Inputs(sample, groups=read_groups(sample.data, self.group).codes)
         copies = self._copies(sample)
         if (self.neighbours or 0) >= copies.sum():
             detail = f"There are only {copies.sum():.0f} rows; lower 'neighbours'."
             raise InputError("too_few_rows", detail, parameter="neighbours")
-        places = sample.data.numbers(self.coordinates or sample.numbers)
+        places = read_places(sample.data, self.coordinates or sample.numbers)
         centres, deviations = moments(places, sample.weights)
         distance = self.threshold or 0
         if self.coordinates:

@@ -7,10 +7,11 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from engine.clustering.inputs import Cloud, NumbersMethod
+from engine.components.inputs import read_places
 from engine.core.arrays import IntVector, Vector
 from engine.core.columns import many_columns, one_column
 from engine.core.dataset import Dataset
-from engine.core.errors import InputError, quoted
+from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
 from engine.core.runner import Runner
@@ -103,11 +104,7 @@ class AutocorrelationFactors(NumbersMethod):
         return LagReport(cloud=cloud, layout=layout, lags=self.lag_list, fit=fit, limit=limit)
 
     def _region(self, data: Dataset) -> Region:
-        places = data.numbers(self.coordinates)
-        if (places == places[0]).all():
-            detail = f"All rows lie at one place in {quoted(self.coordinates)}; choose others."
-            raise InputError("constant_column", detail, parameter="coordinates")
-        return Region.of(places, self.lag_list[-1], self.spacing)
+        return Region.of(read_places(data, self.coordinates), self.lag_list[-1], self.spacing)
 
     def _timeline(self, data: Dataset, given: IntVector) -> Timeline:
         """Of the `given` rows an incomplete one is a gap; a row of another series is not."""

@@ -1,11 +1,12 @@
 """Simultaneous component analysis."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from engine.components.declarations import Dimensions
+from engine.core.arrays import Cube, Matrix
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
@@ -13,10 +14,16 @@ from engine.core.profile import Profile
 from engine.core.report import counted
 from engine.core.runner import Runner
 from engine.groups.effort import ascent_seconds
-from engine.groups.inputs import GroupedMethod
+from engine.groups.inputs import GroupedMethod, Groups
 from engine.groups.moments import COLLINEAR, correlations_of, variances_of
 from engine.groups.simultaneous import Constraint, simultaneous_components
-from engine.groups.simultaneous_report import Inputs, SimultaneousReport
+from engine.groups.simultaneous_report import SimultaneousReport
+
+
+class Inputs(NamedTuple):
+    groups: Groups
+    covariances: Cube
+    scales: Matrix
 
 
 class SimultaneousComponents(GroupedMethod):
@@ -80,5 +87,5 @@ class SimultaneousComponents(GroupedMethod):
             runner,
         )
         return SimultaneousReport(
-            inputs=inputs, fit=fit, group=self.group, constraint=self.constraint
+            **inputs._asdict(), fit=fit, group=self.group, constraint=self.constraint
         )
