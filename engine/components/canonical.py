@@ -9,13 +9,14 @@ import numpy as np
 
 from engine.components.coded import CodedTable
 from engine.components.decomposition import principal_axes, whitening
+from engine.components.effort import HORST_STARTS, horst_seconds
 from engine.components.principal import masses_of
 from engine.components.variables import Components, Variables
 from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.runner import INLINE, Runner, checkpoint
 from engine.core.starts import Candidate, best_starts
 
-_STARTS, _MOST_STEPS, _SETTLED = 10, 5000, 1e-10
+_MOST_STEPS, _SETTLED = 5000, 1e-10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,7 +76,7 @@ def canonical_components(
         components=fit,
         correlations=np.minimum(correlations, 1),
         block_coefficients=on_columns(loadings / divisors[owners]),
-        starts=_STARTS if reached else None,
+        starts=HORST_STARTS if reached else None,
         reached=reached,
     )
 
@@ -84,13 +85,13 @@ def _horst(
     loadings: Matrix, owners: IntVector, dimensions: int, seed: int, runner: Runner
 ) -> tuple[Matrix, Vector, int]:
     """Orthonormal directions z, in which block k's correlation is the norm of its `loadings` z."""
-    directions, sums, reached = np.empty((loadings.shape[1], 0)), [], _STARTS
+    directions, sums, reached = np.empty((loadings.shape[1], 0)), [], HORST_STARTS
     for dimension in range(dimensions):
         remaining = loadings - loadings @ directions @ directions.T
         candidate = Candidate(
             attempt=partial(_ascend, remaining, owners),
-            starts=_STARTS,
-            seconds=300 * (1e-5 + 5e-10 * loadings.size),
+            starts=HORST_STARTS,
+            seconds=horst_seconds(*loadings.shape),
             key=(dimension,),
         )
         with runner.part(1 / (dimensions - dimension)):

@@ -10,12 +10,14 @@ from scipy.spatial import KDTree
 from engine.components.coded import CodedTable
 from engine.components.decomposition import whitening
 from engine.components.differences import difference_products
-from engine.components.graphs import Edges, nothing_joined, search_seconds
+from engine.components.effort import neighbours_seconds, threshold_seconds
+from engine.components.graphs import Edges, nothing_joined
 from engine.components.variables import Components, Variables
 from engine.core.arrays import IntVector, Matrix, Vector
+from engine.core.charts import thinned
 from engine.core.runner import INLINE, Runner, spans
 
-_PAIRS, _BLOCK_SECONDS = 200_000, 0.2
+_PAIRS, _BLOCK_SECONDS, _PROBES = 200_000, 0.2, 32
 _TIED, _MOST_TIES = 1e-9, 50  # a relative difference of distances; rows beyond the last place
 
 Sums = tuple[Matrix, float]  # of weighted products of differences, and of the weights
@@ -89,7 +91,8 @@ def of_neighbours(
             yield from nearest(tree, part, count + 2)
 
     widest = count + _MOST_TIES
-    return _searched(places, join, count, rows, masses, runner)
+    seconds = neighbours_seconds(len(places), places.shape[1], rows.shape[1], count)
+    return _searched(KDTree(places), join, seconds, rows, masses, runner)
 
 
 def of_threshold(
@@ -110,26 +113,27 @@ def of_threshold(
             first, second = part[found["i"]], found["j"]
             yield Edges(first[first < second], second[first < second])
 
-    return _searched(places, join, len(places) // 100, rows, masses, runner)
+    tree, probes = KDTree(places), places[thinned(len(places), _PROBES)]
+    degree = tree.query_ball_point(probes, distance, return_length=True).mean()
+    seconds = threshold_seconds(len(places), places.shape[1], rows.shape[1], degree)
+    return _searched(tree, join, seconds, rows, masses, runner)
 
 
 def _searched(
-    places: Matrix,
+    tree: KDTree,
     join: Callable[[KDTree, IntVector], Iterable[Edges]],
-    degree: int,
+    seconds: float,  # of a row
     rows: Matrix,
     masses: Vector,
     runner: Runner,
 ) -> Matrix:
     """The edges of a block of rows are summed as they are found, and never all held."""
-    tree = KDTree(places)
 
     def block_sums(block: range) -> Sums:
         own = tree.indices[block.start : block.stop]  # near one another, which suits the cache
         return _total(map(partial(_sums, rows, masses), join(tree, own)))
 
-    seconds = search_seconds(len(places), places.shape[1], degree)
-    blocks = spans(len(places), max(int(_BLOCK_SECONDS / seconds), 1))
+    blocks = spans(tree.n, max(int(_BLOCK_SECONDS / seconds), 1))
     return _local(runner.map(block_sums, blocks, seconds=[len(each) * seconds for each in blocks]))
 
 

@@ -139,13 +139,13 @@ def table_cost(rows: float, numbers: int, levels: Sequence[int], dimensions: int
     width = float(numbers + sum(levels))
     side, variables = min(rows, width), numbers + len(levels)
     kept = min(dimensions, side)
-    pairs = 3e-11 * numbers**2 + 5e-10 * len(levels) * variables
+    pairs = (3e-11 * numbers**2 + 5e-10 * len(levels) * variables) * (rows > width)
     return Cost(
-        seconds=0.01
-        + 2e-5 * variables
-        + rows * (2e-8 * variables + 6e-8 * kept + (pairs if rows > width else 0))
-        + 3e-10 * side**2 * width,
-        memory=8.0 * (rows * (2 * variables + 5 * kept + 6) + 7 * side * width),
+        seconds=4.5e-3
+        + 3e-5 * variables
+        + rows * (6e-9 * numbers + 4e-8 * len(levels) + 2e-8 * kept + pairs)
+        + 1.5e-10 * side**2 * width,
+        memory=2e7 + 8.0 * (rows * (2 * variables + 5 * kept + 6) + 11 * side * width),
         remedy="Choose fewer columns or 'dimensions', or columns with fewer levels.",
     )
 

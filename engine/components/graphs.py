@@ -20,11 +20,6 @@ class Edges(NamedTuple):
     strengths: Vector | float = 1.0
 
 
-def search_seconds(rows: float, columns: int, degree: float) -> float:
-    """To find and sum one row's edges. A tree is no better than a scan in many dimensions."""
-    return 2e-7 * degree + min(1e-9 * rows * columns, 1e-6 * 1.7 ** min(columns, 40))
-
-
 def all_apart(places: Matrix, distance: float) -> bool:
     """Whether no two rows are within `distance`; False too if that would take long to prove."""
     axes = sorted(places.T, key=lambda values: len(np.unique(values[:1000])), reverse=True)

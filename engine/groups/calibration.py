@@ -18,6 +18,8 @@ from engine.groups.report import GroupCounts
 _TOLERABLE_BIAS, _BIAS_IF_PLAIN, _PLAIN = 0.07, 0.2, 1e-5
 _QUICK = 2e-3  # seconds for a replicate
 
+SIMULATED_CELLS = 5_000_000  # in the arrays of a block of replicates
+
 Replicates = Annotated[
     int | None,
     Field(

@@ -16,10 +16,8 @@ from engine.groups.covariances import (
     refitted,
     with_axes,
 )
-from engine.groups.effort import replicate_seconds
+from engine.groups.effort import partial_counts, replicate_seconds
 from engine.groups.moments import Moments
-
-_WIDEST_WHOLE_HIERARCHY = 12
 
 
 class Level(NamedTuple):
@@ -61,7 +59,7 @@ def fit_common(
             best = common_components(covariances, freedom, starts, seed, runner, least_squares=True)
     assert likeliest.fit
     assert best.fit
-    counts = [n for n in range(1, width - 1) if n == common or width <= _WIDEST_WHOLE_HIERARCHY]
+    counts = partial_counts(width, common)
     with runner.part(0.2):
         fits = {width: likeliest.fit}
         fits |= partial_models(covariances, freedom, likeliest.fit, counts, runner)

@@ -2,32 +2,47 @@
 
 from collections.abc import Sequence
 
+_WIDEST_WHOLE_HIERARCHY = 12
+
 
 def rotation_seconds(groups: int, width: int) -> float:
     """One start of the Flury-Gautschi algorithm."""
-    return 2e-4 + 4e-9 * groups * width**3 * (10 + 3 * width)
+    return 1e-4 + (25 + 1.5 * width) * _sweep_seconds(groups, width)
 
 
 def schott_seconds(groups: int, width: int, dimensions: int) -> float:
     size = dimensions * max(width - dimensions, 1)
-    return groups * (1e-5 + 3e-7 * width**2 + 1e-9 * width**3 + 5e-9 * size**2) + 1e-10 * size**3
+    each = 2e-6 + width**2 * (1e-7 + 3e-10 * width) + 1e-10 * size**2
+    return groups * each + size**2 * (8e-9 + 2e-11 * size)
 
 
 def ascent_seconds(groups: int, width: int, dimensions: int) -> float:
     """One start of simultaneous components."""
-    return 50 * (1e-4 + groups * (3e-6 + 1e-9 * width**2 * (2 + dimensions)))
+    steps = 2 + 8 * dimensions
+    return steps * (5e-5 + groups * (1e-6 + 2e-10 * width**2 * (2 + dimensions)))
 
 
 def fold_seconds(rows: float, groups: int, width: int, models: Sequence[str]) -> float:
     """To fit the models without so many rows, and to classify those."""
     rules = sum(1 if model == "equal" else groups for model in models)
-    fitting = 2e-4 * len(models) + 1e-9 * rules * width**3
-    turning = ("common" in models) * rotation_seconds(groups, width) / 2
-    return fitting + turning + rows * (rules * width * (2e-9 + 6e-11 * width) + 2e-8 * groups)
+    leaving = 2e-5 * min(rows, groups) + 3e-9 * groups * width**2
+    fitting = 4e-5 * len(models) + rules * (2e-6 + 2.5e-10 * width**3)
+    turning = ("common" in models) * rotation_seconds(groups, width) * 0.7
+    each = rules * width * (1e-9 + 4e-11 * width) + 5e-9 * (groups * len(models) + width)
+    return leaving + fitting + turning + rows * each
+
+
+def partial_counts(width: int, common: int | None) -> list[int]:
+    """The numbers of common axes that are worth a model in Flury's hierarchy."""
+    return [n for n in range(1, width - 1) if n == common or width <= _WIDEST_WHOLE_HIERARCHY]
 
 
 def replicate_seconds(groups: int, width: int, common: int) -> float:
     """To fit so many common axes again, from a good start."""
     if common >= width - 1:
-        return rotation_seconds(groups, width) / 2
-    return 20 * (2e-4 + common * (1e-4 + groups * width**2 * (1e-7 + 1e-9 * width)))
+        return 1e-4 + (15 + width / 4) * _sweep_seconds(groups, width)
+    return 5 * (1e-4 + common * (7e-5 + groups * width**2 * (1e-7 + 1e-9 * width)))
+
+
+def _sweep_seconds(groups: int, width: int) -> float:
+    return 2e-6 + width**2 * (2e-8 + 6e-10 * groups * width)

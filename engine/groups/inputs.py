@@ -135,11 +135,12 @@ class GroupedMethod(CloudMethod):
         """That of the groups' covariance matrices, and of so much more work and memory."""
         rows, width, groups = self.shape(profile)
         return Cost(
-            seconds=0.01
-            + rows * (3e-7 + width * (3e-8 + 1e-10 * width))
-            + 1e-9 * groups * width**3
+            seconds=1e-3
+            + 2e-5 * width
+            + rows * (7e-8 + width * (2e-8 + 6e-11 * width))
+            + groups * (1e-4 + 1.2e-10 * width**3)
             + seconds,
-            memory=8.0 * (rows * (4 * width + 8) + 10 * groups * width**2 + cells),
+            memory=2e7 + 8.0 * (rows * (4 * width + 8) + 10 * groups * width**2 + cells),
             remedy=f"Choose fewer {lower}.",
         )
 

@@ -9,7 +9,7 @@ from engine.core.members import members_of
 
 Periods = dict[Any, IntVector | slice]  # the positions of each one's rows, in order of time
 
-_MOST_PERIODS = 1000
+MOST_PERIODS = 1000
 
 
 def split_periods(data: Dataset, column: str | None) -> Periods:
@@ -17,9 +17,9 @@ def split_periods(data: Dataset, column: str | None) -> Periods:
     if not column:
         return {None: slice(None)}
     codes, levels = data.categories(column)
-    if len(levels) > _MOST_PERIODS:
+    if len(levels) > MOST_PERIODS:
         detail = (
-            f"Column '{column}' makes {len(levels):,} periods; the most is {_MOST_PERIODS:,}. "
+            f"Column '{column}' makes {len(levels):,} periods; the most is {MOST_PERIODS:,}. "
             "Choose a coarser one."
         )
         raise InputError("too_many_periods", detail, parameter="period", column=column)

@@ -16,7 +16,7 @@ from engine.core.dataset import Dataset
 from engine.core.errors import InputError, quoted
 from engine.core.matrices import LabelledMatrix, read_matrix, read_square
 from engine.core.matrix_labels import matrix_columns
-from engine.core.method import Method
+from engine.core.method import Cost, Method
 from engine.core.profile import Profile
 from engine.core.report import Columns, Notice
 from engine.core.weights import WeightKind, weighted_rows, weights_column
@@ -129,6 +129,15 @@ class TableMethod(Method):
             rows, columns = (float(profile.column(name).distinct) for name in named)
             return rows, columns
         return float(profile.rows), float(len(matrix_columns(profile)))
+
+    def table_cost(self, profile: Profile, seconds: float, cells: float, remedy: str) -> Cost:
+        """That of reading the table, and of so much more work and memory."""
+        columns = 0 if self.row_column else len(profile.columns)
+        return Cost(
+            seconds=2e-3 + 1e-5 * columns + profile.rows * (5e-8 + 1e-8 * columns) + seconds,
+            memory=2e7 + 8.0 * (8 * profile.rows + cells),
+            remedy=remedy,
+        )
 
     def counts(self, data: Dataset, *, square: bool = False) -> Counts:
         """Empty rows and columns too. A `square` table has the same labels on both sides."""

@@ -1,5 +1,6 @@
 """The association between two sets of columns."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
@@ -74,9 +75,12 @@ class Association(MixedMethod, _Sets):
 
     def cost(self, profile: Profile) -> Cost:
         rows, columns = self._cases(profile), len(self.first) + len(self.second)
+        pairs = self._pairs(rows)
+        preparing = 1e-3 + columns * (2.5e-5 + 3e-8 * rows) + 1e-7 * pairs
+        cells = rows * (6 * columns + 8) + 12 * pairs + 4 * self._joint_cells(profile)
         return Cost(
-            seconds=1e-7 * rows * columns + (self.replicates + 1) * self._seconds(profile),
-            memory=8.0 * (6 * rows * columns + 3 * self.replicates + 12 * self._pairs(rows)),
+            seconds=preparing + (self.replicates + 1) * self._seconds(profile),
+            memory=2e7 + 8.0 * (cells + 3 * self.replicates),
             remedy="Lower 'replicates', or choose fewer columns.",
         )
 
@@ -135,17 +139,22 @@ class Association(MixedMethod, _Sets):
         most = rows if self.measure == "rv" else np.inf
         return min(len(self.first), most) * min(len(self.second), most)
 
+    def _joint_cells(self, profile: Profile) -> int:
+        """In all the pairs' two-way tables."""
+        if self.measure != "chi_square":
+            return 0
+        return math.prod(
+            sum(min(profile.column(name).distinct, MOST_LEVELS) for name in names)
+            for names in (self.first, self.second)
+        )
+
     def _seconds(self, profile: Profile) -> float:
         """Of one shuffle."""
         rows, columns = self._cases(profile), len(self.first) + len(self.second)
-        by_pair = {"kendall": 8e-8, "eta_squared": 5e-9, "chi_square": 5e-9}.get(self.measure)
-        pair = 1e-5 + by_pair * rows if by_pair else 5e-11 * rows
-        seconds = 2e-5 + rows * (1e-8 + 2e-9 * columns) + self._pairs(rows) * pair
-        if self.measure == "chi_square":
-            first, second = (
-                sum(min(profile.column(name).distinct, MOST_LEVELS) for name in names)
-                for names in (self.first, self.second)
-            )
-            seconds += 1e-8 * first * second
+        by_pair = {"kendall": 4e-8, "eta_squared": 4e-9, "chi_square": 4e-9}.get(self.measure)
+        pair = 6e-6 + by_pair * rows if by_pair else 5e-11 * rows + 2e-9
+        moved = min(columns, 2 * rows) if self.measure == "rv" else columns
+        seconds = 1e-5 + rows * (1e-8 + 1.5e-9 * moved) + self._pairs(rows) * pair
+        seconds += 4e-9 * self._joint_cells(profile)
         prepared = bool(self.weights) and self.weight_kind == "sampling"
         return seconds + prepared * (2e-4 + 3e-8 * rows * len(self.second))

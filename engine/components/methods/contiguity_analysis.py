@@ -11,7 +11,8 @@ from pydantic import Field, model_validator
 from engine.clustering.inputs import moments
 from engine.components.contiguity_report import ContiguityReport
 from engine.components.declarations import NumbersMethod
-from engine.components.graphs import Edges, all_apart, nothing_joined, read_edges, search_seconds
+from engine.components.effort import neighbours_seconds, share_within, threshold_seconds
+from engine.components.graphs import Edges, all_apart, nothing_joined, read_edges
 from engine.components.inputs import Sample, read_groups, read_places, refuse_identifier
 from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.columns import many_columns, one_column
@@ -22,6 +23,7 @@ from engine.core.profile import Profile
 from engine.core.runner import Runner
 
 _NEIGHBOURS = 10
+_STANDARD_RANGE = 3.5  # over which evenly spread values have variance 1
 
 
 class Inputs(NamedTuple):
@@ -77,13 +79,20 @@ class ContiguityAnalysis(NumbersMethod):
 
     def cost(self, profile: Profile) -> Cost:
         cost, rows = super().cost(profile), profile.rows
-        degree = self.neighbours or (rows / 100 if self.threshold else 0)
-        each = search_seconds(rows, len(self.coordinates or self.columns), degree) if degree else 0
+        shape = rows, len(self.coordinates or self.columns), len(self.columns)
+        each = 1.5e-8 * len(self.columns)
+        if self.neighbours:
+            each += neighbours_seconds(*shape, self.neighbours)
+        elif self.threshold:
+            axes = map(profile.column, self.coordinates)
+            ranges = [(axis.maximum or 0) - (axis.minimum or 0) for axis in axes]
+            share = share_within(self.threshold, ranges or [_STANDARD_RANGE] * len(self.columns))
+            each += threshold_seconds(*shape, rows * share)
         return replace(
             cost,
-            seconds=2 * cost.seconds + rows * each,
-            memory=cost.memory + 32.0 * rows * len(self.columns),
-            remedy="Use fewer rows or 'neighbours', or a few 'coordinates'.",
+            seconds=cost.seconds + rows * each,
+            memory=cost.memory + 4e7 + 32.0 * rows * len(self.columns),
+            remedy="Use fewer rows or 'neighbours', a lower 'threshold', or a few 'coordinates'.",
         )
 
     def check(self, data: Dataset) -> Inputs:

@@ -100,10 +100,10 @@ class FunctionalComponents(ColumnsMethod):
         states = max(profile.column(name).distinct for name in self._observed)
         numbers, levels = (times, []) if self.kind == "curves" else (0, [states] * times)
         cost = table_cost(subjects, numbers, levels, self.dimensions)
-        cells = subjects * times + profile.rows
+        cells, records = subjects * times, profile.rows * bool(self.subject)
         return Cost(
-            seconds=cost.seconds + 1e-7 * cells + 2e-4 * times,
-            memory=cost.memory + 48.0 * cells,
+            seconds=cost.seconds + 2e-8 * cells + 3e-7 * records + 5e-5 * times,
+            memory=cost.memory + 32.0 * cells + 130.0 * records,
             remedy="Lower 'points', or choose fewer 'columns' or states.",
         )
 

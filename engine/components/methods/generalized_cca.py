@@ -8,6 +8,7 @@ from pydantic import Field
 
 from engine.components.canonical_report import MOST_SCORED_BLOCKS, CanonicalReport
 from engine.components.declarations import ComponentMethod
+from engine.components.effort import HORST_STARTS, horst_seconds
 from engine.components.inputs import Sample, varying
 from engine.core.arrays import IntVector
 from engine.core.columns import ColumnParameter, usable
@@ -77,11 +78,15 @@ class GeneralizedCca(ComponentMethod):
     def cost(self, profile: Profile) -> Cost:
         cost = self.decomposition_cost(profile, self._columns)
         scored = len(self.blocks) * (len(self.blocks) <= MOST_SCORED_BLOCKS)
-        dimensions = min(self.dimensions, profile.rows)
+        columns = map(profile.column, self._columns)
+        terms = sum(each.distinct if self.is_category(each) else 1 for each in columns)
+        rank = min(terms, profile.rows)
+        dimensions = min(self.dimensions, rank)
         cells = profile.rows * scored * dimensions
-        search = (self.criterion == "horst") * dimensions * (0.3 + 2e-6 * len(self._columns) ** 2)
-        seconds = 2 * cost.seconds + 3e-8 * cells + search
-        return replace(cost, seconds=seconds, memory=cost.memory + 24 * cells)
+        seconds = cost.seconds + 1.5e-8 * cells + 3e-10 * rank**2 * terms
+        if self.criterion == "horst":
+            seconds += dimensions * HORST_STARTS * horst_seconds(terms, rank)
+        return replace(cost, seconds=seconds, memory=cost.memory + 24 * cells + 24 * rank * terms)
 
     def check(self, data: Dataset) -> Inputs:
         sample, blocks = self.sample(data, self._columns), {}

@@ -33,7 +33,7 @@ class Pca(NumbersMethod):
     def cost(self, profile: Profile) -> Cost:
         cost = super().cost(profile)
         ranked = self.ranks * profile.rows * len(self.columns)
-        return replace(cost, seconds=cost.seconds + 1e-7 * ranked, memory=cost.memory + 56 * ranked)
+        return replace(cost, seconds=cost.seconds + 6e-8 * ranked, memory=cost.memory + 56 * ranked)
 
     def check(self, data: Dataset) -> Sample:
         sample = self.sample(data, self.columns)

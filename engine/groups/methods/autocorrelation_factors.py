@@ -69,11 +69,13 @@ class AutocorrelationFactors(NumbersMethod):
     def cost(self, profile: Profile) -> Cost:
         rows, width, lags = profile.rows, len(self.columns), len(self.lag_list)
         pairs = min(float(rows) * max(self.lag_list[-1], 6) ** 2, 8e6) if self.coordinates else 0
-        turning = rotation_seconds(lags, width) if lags > 1 else 1e-8 * width**3
-        each = (lags + 2) * width * (5e-9 + 6e-11 * width) + 1e-7 * width + 1e-6
+        turning = rotation_seconds(lags, width) if lags > 1 else 3e-9 * width**3
+        each = (lags + 2) * width * (2e-9 + 4e-11 * width) + 4e-8 * width + 2e-7
+        # The control limits, and their chart.
+        limits = 0 if self.coordinates else 5e-4 * width + 5e-6 * min(rows, 1000)
         return Cost(
-            seconds=0.03 + 2e-3 * width + rows * each + 4e-7 * pairs + turning,
-            memory=8.0 * (rows * (6 * width + 60) + 6 * (lags + 1) * width**2 + 10 * pairs),
+            seconds=4e-3 + limits + rows * each + 8e-8 * pairs + turning,
+            memory=2e7 + 8.0 * (rows * (6 * width + 40) + 8 * (lags + 1) * width**2 + 10 * pairs),
             remedy="Choose fewer columns or 'lags'.",
         )
 

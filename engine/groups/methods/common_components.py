@@ -10,12 +10,13 @@ from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
 from engine.core.runner import Runner
 from engine.groups.calibration import (
+    SIMULATED_CELLS,
     Replicates,
     likely_replicates,
     tail_factor,
 )
 from engine.groups.common_report import CommonReport
-from engine.groups.effort import replicate_seconds, rotation_seconds
+from engine.groups.effort import partial_counts, replicate_seconds, rotation_seconds
 from engine.groups.inputs import GroupedMethod, Groups, Standardize
 
 
@@ -53,11 +54,12 @@ class CommonComponents(GroupedMethod):
         if replicates is None:
             replicates = likely_replicates(rows, groups, width, each)
         starts = self.starts * (2 if self.estimator == "least_squares" else 1)
-        hierarchy = 1e-3 * min(width, 12) ** 2
-        seconds = starts * rotation_seconds(groups, width) + replicates * each + hierarchy
-        return self.moments_cost(
-            profile, seconds + 6e-8 * rows * width, 3 * rows * width, "columns or 'replicates'"
-        )
+        seconds = starts * rotation_seconds(groups, width) + replicates * each
+        for common in partial_counts(width, self.common):
+            seconds += 3 * replicate_seconds(groups, width, common)
+        seconds += 8e-3 + 3e-8 * rows * width + 2e-7 * groups**2 * width
+        cells = 3 * rows * width + 20 * groups**2 + bool(replicates) * SIMULATED_CELLS
+        return self.moments_cost(profile, seconds, cells, "columns or 'replicates'")
 
     def check(self, data: Dataset) -> Groups:
         groups = self.groups(data, standardize=self.standardize, fewest_columns=2)

@@ -10,7 +10,7 @@ from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
 from engine.core.runner import Runner
-from engine.groups.calibration import Replicates, likely_replicates, tail_factor
+from engine.groups.calibration import SIMULATED_CELLS, Replicates, likely_replicates, tail_factor
 from engine.groups.effort import schott_seconds
 from engine.groups.inputs import GroupedMethod, Groups, Standardize
 from engine.groups.subspace_report import SubspaceReport
@@ -45,8 +45,9 @@ class CompareSubspaces(GroupedMethod):
         each, replicates = schott_seconds(groups, width, dimensions), self.replicates
         if replicates is None:
             replicates = likely_replicates(rows, groups, width, each)
-        cells = 4 * (dimensions * (width - dimensions)) ** 2 + 2 * groups * dimensions * width**2
-        seconds = (1 + replicates) * each + 1e-5 * groups**2
+        cells = 5 * (dimensions * (width - dimensions)) ** 2 + 4 * groups**2 * dimensions
+        cells += bool(replicates) * SIMULATED_CELLS
+        seconds = 1e-3 + (2 + replicates) * each + 1e-6 * groups**2 * dimensions
         return self.moments_cost(profile, seconds, cells, "columns, 'dimensions' or 'replicates'")
 
     def check(self, data: Dataset) -> Groups:

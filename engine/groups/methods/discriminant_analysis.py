@@ -66,6 +66,7 @@ class DiscriminantAnalysis(GroupedMethod):
         folds = max(self.fold_count(rows), self.fold_count(rows * copies), 1)
         pieces = rows * min(copies, folds)
         seconds = (folds + 2) * fold_seconds(pieces / folds, groups, width, models)
+        seconds += 2e-3 + rows * (1e-7 + 2e-8 * groups)
         seconds += 4 * ("common" in models) * rotation_seconds(groups, width)
         return self.moments_cost(
             profile,

@@ -47,12 +47,15 @@ class GroupComponents(GroupedMethod):
         rows, width, groups = self.shape(profile)
         side = min(rows, width)
         kept = min(self.dimensions, side)
+        # Each axis of these kinds takes a decomposition of the groups' means.
+        steps = kept if self.kind in ("orthogonal", "pls") else 1
         return Cost(
-            seconds=0.01
-            + rows * (3e-7 + 3e-8 * (width + kept))
-            + side * width * (1e-10 * rows + 2e-9 * side + 1e-9 * kept)
-            + 2e-9 * kept * groups * width * min(groups, width),
-            memory=8.0 * (rows * (5 * width + 4 * kept + 8) + 8 * side * width),
+            seconds=7e-3
+            + 3e-5 * width
+            + rows * (7e-8 + 1.5e-8 * (width + kept))
+            + side * width * (5e-11 * rows + 3e-10 * side + 2e-10 * kept)
+            + 7e-10 * steps * groups * width * min(groups, width),
+            memory=2e7 + 8.0 * (rows * (5 * width + 4 * kept + 8) + 8 * side * width),
             remedy="Choose fewer columns or 'dimensions'.",
         )
 

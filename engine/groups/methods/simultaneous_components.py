@@ -53,7 +53,7 @@ class SimultaneousComponents(GroupedMethod):
         starts = self.starts * (self.constraint in ("weights", "structure"))
         seconds = starts * (ascent_seconds(groups, width, dimensions) + 3e-10 * width**3)
         return self.moments_cost(
-            profile, seconds + 1e-9 * rows * groups, 2 * rows * dimensions, "columns or 'starts'"
+            profile, seconds + 8e-3, 2 * rows * dimensions, "columns or 'starts'"
         )
 
     def check(self, data: Dataset) -> Inputs:

@@ -9,6 +9,7 @@ from engine.core.runner import Runner
 from engine.ranking.indices.declaration import Normalizing, Panel
 from engine.ranking.indices.formulas import Scaling, fit_scalings
 from engine.ranking.indices.normalize_report import NormalizeReport
+from engine.ranking.periods import MOST_PERIODS
 
 
 class Normalize(Normalizing):
@@ -27,11 +28,12 @@ class Normalize(Normalizing):
 
     def cost(self, profile: Profile) -> Cost:
         rows, columns = profile.rows, len(self.columns)
-        weber = 1.5e-7 + 5e-10 * min(rows, columns)
-        per_cell = {"rank": 1.5e-7, "weber": weber}.get(self.formula, 3e-8)
+        periods = min(profile.column(self.period).distinct, MOST_PERIODS) if self.period else 0
+        weber = 5e-8 + 1e-10 * min(rows, columns)
+        per_cell, copies = {"rank": (8e-8, 5), "weber": (weber, 8)}.get(self.formula, (2.2e-8, 4))
         return Cost(
-            seconds=columns * (rows * per_cell + 2e-4),
-            memory=8.0 * rows * (columns * (7 if self.formula == "weber" else 3) + 6),
+            seconds=1e-3 + columns * (rows * per_cell + 6e-5 + 1.2e-5 * periods),
+            memory=2e7 + 8.0 * (rows * (columns * copies + 10) + 60 * periods * columns),
             remedy="Choose fewer 'columns'.",
         )
 

@@ -63,7 +63,7 @@ class ShapleyShares(Method):
 
     def cost(self, profile: Profile) -> Cost:
         rows = profile.rows
-        return Cost(seconds=6e-4 + 1.5e-7 * rows, memory=150.0 * rows, remedy="Send fewer rows.")
+        return Cost(seconds=5e-4 + 9e-8 * rows, memory=150.0 * rows, remedy="Send fewer rows.")
 
     def check(self, data: Dataset) -> Inputs:
         names = [self.value, *filter(None, [self.group, self.period])]

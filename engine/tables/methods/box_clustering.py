@@ -31,11 +31,12 @@ class BoxClustering(TableMethod):
     def cost(self, profile: Profile) -> Cost:
         rows, columns = self.shape(profile)
         lines = rows + columns
-        growing = lines * (1e-5 + 4e-9 * lines) / 3
-        return Cost(
-            seconds=0.01 + 1e-7 * profile.rows + self.boxes * (growing + 5e-9 * rows * columns),
-            memory=8.0 * (8 * rows * columns + 6 * profile.rows + 3 * self.boxes * lines),
-            remedy="Lower 'boxes', or use a table with fewer rows and columns.",
+        growing = lines * (3e-6 + 4e-10 * lines)
+        return self.table_cost(
+            profile,
+            self.boxes * (growing + 4e-9 * rows * columns),
+            8 * rows * columns + 3 * self.boxes * lines,
+            "Lower 'boxes', or use a table with fewer rows and columns.",
         )
 
     def check(self, data: Dataset) -> Counts:

@@ -59,16 +59,15 @@ class CorrespondenceAnalysis(TableMethod):
     def cost(self, profile: Profile) -> Cost:
         rows, columns = self.shape(profile)
         rows *= 1 + len(self.stack)
-        simulated = (
-            (self.replicates + 1) * _replicate_seconds(rows, columns) * bool(self.replicates)
-        )
-        return Cost(
-            seconds=0.01
-            + 1e-7 * profile.rows
-            + 2 * decomposition_seconds(rows, columns)
-            + simulated,
-            memory=8.0 * (8 * rows * columns + 6 * profile.rows + 100 * self.replicates),
-            remedy="Lower 'replicates', or use a table with fewer rows and columns.",
+        placed = (rows + columns) * min(self.dimensions, rows, columns)
+        seconds = 4e-3 + decomposition_seconds(rows, columns) + 1e-7 * placed
+        if self.replicates:
+            seconds += (self.replicates + 1) * _replicate_seconds(rows, columns)
+        return self.table_cost(
+            profile,
+            seconds,
+            8 * rows * columns + 3 * placed + 100 * self.replicates,
+            "Lower 'replicates', or use a table with fewer rows and columns.",
         )
 
     def check(self, data: Dataset) -> Inputs:

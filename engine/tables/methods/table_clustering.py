@@ -65,13 +65,14 @@ class TableClustering(TableMethod):
         effort = kmeans_effort(int(lines), int(width), self.starts)
         seconds = {
             "ward": ward_seconds(lines, width),
-            "kmeans": 2 * effort.seconds(self._counts(int(lines))),
-            "divisive": 2e-4 * lines + 20 * decomposition_seconds(lines, width),
+            "kmeans": effort.seconds(self._counts(int(lines))),
+            "divisive": 1.5e-4 * lines + 4 * decomposition_seconds(lines, width),
         }[self.algorithm]
-        return Cost(
-            seconds=0.01 + 1e-7 * profile.rows + decomposition_seconds(lines, width) + seconds,
-            memory=8.0 * (12 * lines * width + 6 * profile.rows),
-            remedy="Use the algorithm 'kmeans' with fewer 'starts', or a smaller table.",
+        return self.table_cost(
+            profile,
+            5e-6 * (width + min(lines, 1000)) + decomposition_seconds(lines, width) + seconds,
+            lines * (14 * width + 30),
+            "Use the algorithm 'kmeans' with fewer 'starts', or a smaller table.",
         )
 
     def check(self, data: Dataset) -> Inputs:

@@ -36,10 +36,11 @@ class TransitionAnalysis(TableMethod):
 
     def cost(self, profile: Profile) -> Cost:
         side, tables = max(self.shape(profile)), 1 + bool(self.second)
-        return Cost(
-            seconds=0.02 + 1e-7 * profile.rows + tables * (3e-7 * side**2 + 1e-9 * side**3),
-            memory=8.0 * (25 * tables * side**2 + 6 * profile.rows),
-            remedy="Use a table with fewer categories.",
+        return self.table_cost(
+            profile,
+            5e-3 + tables * (3e-7 * side**2 + 1e-9 * side**3),
+            25 * tables * side**2,
+            "Use a table with fewer categories.",
         )
 
     def check(self, data: Dataset) -> list[Counts]:

@@ -46,10 +46,12 @@ class TwoWayClustering(TableMethod):
     def cost(self, profile: Profile) -> Cost:
         rows, columns = self.shape(profile)
         searching = self.starts * self._start_seconds(rows, columns)
-        return Cost(
-            seconds=0.01 + 1e-7 * profile.rows + decomposition_seconds(rows, columns) + searching,
-            memory=8.0 * (10 * rows * columns + 6 * profile.rows + self.starts * (rows + columns)),
-            remedy="Lower 'starts' or the numbers of clusters.",
+        by_cluster = (rows + columns) * (self.row_clusters + self.column_clusters)
+        return self.table_cost(
+            profile,
+            decomposition_seconds(rows, columns) + searching,
+            10 * rows * columns + 6 * by_cluster + self.starts * (rows + columns),
+            "Lower 'starts' or the numbers of clusters.",
         )
 
     def check(self, data: Dataset) -> Counts:
@@ -99,11 +101,7 @@ class TwoWayClustering(TableMethod):
         )
 
     def _start_seconds(self, rows: float, columns: float) -> float:
-        steps, clusters = (
-            4 * np.log2(2 + rows + columns) + 8,
-            self.row_clusters + self.column_clusters,
-        )
+        lines, clusters = rows + columns, self.row_clusters + self.column_clusters
         blocks = self.row_clusters * self.column_clusters
-        return steps * (
-            2e-4 + rows * columns * (1e-9 + 5e-11 * clusters) + 3e-9 * (rows + columns) * blocks
-        )
+        step = 6e-5 + rows * columns * (2e-9 + 5e-11 * clusters) + lines * (6e-8 + 1e-8 * blocks)
+        return (4 * np.log2(2 + lines) + 8) * step
