@@ -40,11 +40,20 @@ class Roots:
         standard = self.within / self.spreads
         return standard.T / np.square(standard).sum(axis=1) / self.spreads[:, None]
 
+    @cached_property
+    def range_whitener(self) -> Matrix:
+        """The same, at right angles to every direction in which the rows do not vary."""
+        if len(self.within) == self.within.shape[1]:
+            return self.whitener
+        basis = np.linalg.qr(self.within.T).Q
+        return basis @ (basis.T @ self.whitener)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Separation:
     roots: Roots
     coefficients: Matrix  # (columns, dimensions)
+    orthogonal: bool  # and so confined to the range of W
     isolated: IntVector  # for `extreme`, the group that each axis sets apart
 
     @cached_property
@@ -60,7 +69,8 @@ class Separation:
     @cached_property
     def total(self) -> float:
         """That trace in the whole space."""
-        return max(np.square(self.roots.between @ self.roots.whitener).sum(), self.gains.sum())
+        whitener = self.roots.range_whitener if self.orthogonal else self.roots.whitener
+        return max(np.square(self.roots.between @ whitener).sum(), self.gains.sum())
 
     @property
     def wilks_lambda(self) -> float:
@@ -117,7 +127,12 @@ def separating_components(roots: Roots, kind: Kind, dimensions: int) -> Separati
             isolated = [group for _, group in found if group is not None]
     axes = axes[:, :dimensions]
     axes = axes * fixed_signs(axes * spreads[:, None])
-    return Separation(roots=roots, coefficients=axes, isolated=np.array(isolated, np.int64))
+    return Separation(
+        roots=roots,
+        coefficients=axes,
+        orthogonal=kind in ("orthogonal", "extreme"),
+        isolated=np.array(isolated, np.int64),
+    )
 
 
 def _root(scatter: Matrix) -> np.ndarray:
@@ -161,10 +176,7 @@ def _orthogonal(roots: Roots, extreme: bool) -> Iterator[tuple[Vector, int | Non
     In whitened coordinates, being orthogonal to an axis is one linear constraint. So each step
     only projects the groups' means, and W is factorised once.
     """
-    whitener = roots.whitener
-    if len(roots.within) < len(whitener):
-        basis = np.linalg.qr(roots.within.T).Q
-        whitener = basis @ (basis.T @ whitener)
+    whitener = roots.range_whitener
     means = roots.between @ whitener
     if extreme:
         means /= np.sqrt(1 - roots.shares)[:, None]

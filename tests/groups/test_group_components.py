@@ -137,3 +137,11 @@ def test_frequencies_stand_for_repeated_rows():
     assert dimensions(weighted["coefficients"]) == pytest.approx(
         dimensions(repeated["coefficients"])
     )
+
+
+def test_with_few_rows_orthogonal_shares_are_of_the_separation_in_the_range_of_w():
+    values, groups = np.random.default_rng(0).normal(size=(12, 30)), np.arange(12) % 3
+    between, within = sums_of_products(values, groups)
+    first = fitted(values, groups, kind="orthogonal")["eigenvalues"][0]
+    total = np.trace(np.linalg.pinv(within, 1e-10) @ between)
+    assert first["share"] == pytest.approx(first["eigenvalue"] / total)
