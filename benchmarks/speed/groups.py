@@ -26,6 +26,7 @@ from tests.support.groups import (
     autoregressions,
     normal_groups,
     sampled_moments,
+    schott,
     sharing_axes,
     sharing_subspace,
     sums_of_products,
@@ -77,20 +78,6 @@ def flury_gautschi(covariances: Cube, freedom: Vector) -> float:
                 max(turned, abs(sine)),
             )
     return deviance(covariances, freedom, with_axes(covariances, axes))
-
-
-def schott(covariances: Cube, freedom: Vector, dimensions: int) -> float:
-    pooled = np.linalg.eigh(np.tensordot(freedom, covariances, 1)).eigenvectors
-    outer, inner = np.hsplit(pooled, [-dimensions])
-    tilts, precisions = [], []
-    for covariance, size in zip(covariances, freedom, strict=True):
-        own = np.linalg.eigh(covariance).eigenvectors[:, -dimensions:]
-        (a, p), (b, q) = (np.linalg.eigh(k.T @ covariance @ k) for k in (inner, outer))
-        vectors, values = np.kron(q, p), np.subtract.outer(b, a) ** 2 / np.outer(b, a)
-        tilts.append((inner.T @ own @ own.T @ outer).ravel(order="F"))
-        precisions.append(size * vectors * values.ravel() @ vectors.T)
-    mean = np.linalg.solve(sum(precisions), sum(map(np.dot, precisions, tilts)))
-    return sum((t - mean) @ w @ (t - mean) for t, w in zip(tilts, precisions, strict=True))
 
 
 def on_rows(rng: np.random.Generator, rows: int, width: int, groups: int) -> Iterator[Comparison]:

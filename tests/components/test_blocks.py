@@ -79,6 +79,19 @@ def test_horst_maximises_the_sum_of_correlations(api):
     assert dimensions(job.predict("example:doubs")) == pytest.approx(scores)
 
 
+def test_horst_settles_where_many_directions_are_nearly_as_good():
+    values = np.random.default_rng(3).normal(size=(1500, 120))
+    values -= values.mean(axis=0)
+    blocks = np.arange(120).reshape(3, 40)
+    found = canonical_components(Variables.of_numbers(values.T), blocks, None, 1, "horst")
+    scores = found.components.scores[:, 0]
+    fits = [values[:, at] @ np.linalg.lstsq(values[:, at], scores)[0] for at in blocks]
+    gradient = sum(fit / np.linalg.norm(fit) for fit in fits)
+    assert gradient / np.linalg.norm(gradient) == pytest.approx(
+        scores / np.linalg.norm(scores), abs=1e-9
+    )
+
+
 def test_redundancy_gives_the_peers_values(api):
     case = PEERS["rda-doubs"]
     responses, predictors = case["settings"]["response"], case["settings"]["explanatory"]
@@ -178,6 +191,21 @@ def test_rows_are_apart_below_their_least_distance(width):
     least = pdist(places).min()
     assert all_apart(places, least * 0.999)
     assert not all_apart(places, least * 1.001)
+
+
+def test_a_threshold_that_only_the_job_finds_too_low_is_named(api):
+    values = np.random.default_rng(0).normal(size=(30_000, 10))
+    submitted = api.submit("contiguity_analysis", named(values), threshold=0.25)
+    assert submitted.status_code == 202
+    error = api.wait(submitted.json())["error"]
+    assert (error["status"], error["code"]) == (422, "no_edges")
+    assert "raise it" in error["detail"]
+
+
+def test_rows_at_one_place_have_no_neighbours(api):
+    columns = columns_of("iris") | {"site": np.ones(150)}
+    problem = api.refusal("contiguity_analysis", columns, coordinates=["site"])
+    assert problem["code"] == "constant_column"
 
 
 def test_results_that_the_data_cannot_decide_are_marked(api):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
+from engine.components.decomposition import principal_axes
 from engine.components.principal import principal_components
 from engine.components.variables import Variables
 from tests.support.data import PEERS
@@ -236,3 +237,18 @@ def test_an_answer_in_a_constant_column_places_no_row(api, missing):
     predicted = dimensions(job.predict(data))
     assert predicted[:5] == pytest.approx(dimensions(job.table("scores")))
     assert np.isnan(predicted[5]).all()
+
+
+@pytest.mark.parametrize("shape", [(400, 130), (130, 400)])
+@pytest.mark.parametrize("unit", [1, 1e-140, 1e140])
+def test_a_few_axes_of_a_large_matrix_are_its_singular_vectors(shape, unit):
+    matrix = np.random.default_rng(0).normal(size=shape)
+    _, singular, right = np.linalg.svd(matrix)
+    axes = principal_axes(matrix * unit, 4)
+    np.testing.assert_allclose(axes.eigenvalues, (singular * unit) ** 2, rtol=1e-11)
+    assert_same_axes(axes.vectors, right.T)
+
+
+def test_tied_axes_of_a_large_matrix_are_at_right_angles():
+    vectors = principal_axes(np.eye(130), 4).vectors
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(4), atol=1e-12)

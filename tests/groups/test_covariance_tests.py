@@ -17,6 +17,7 @@ from tests.support.groups import (
     iris,
     normal_groups,
     sampled_moments,
+    schott,
     sharing_axes,
     sharing_subspace,
     table_of,
@@ -110,6 +111,33 @@ def test_schotts_statistics_on_iris(api):
     assert column(jobs[1], "eigenvalues", "eigenvalue") == pytest.approx(values)
     cosines = np.cos(np.radians(dimensions(jobs[1].table("angles"))))
     assert (cosines**2).sum(axis=0) == pytest.approx(values)
+
+
+@pytest.mark.parametrize("width", [5, 30])
+def test_schotts_statistic_follows_the_papers_formula(width):
+    rng = np.random.default_rng(7)
+    (sample,) = sampled_moments(rng, sharing_subspace(rng, 3, width, 2), 300, 1)
+    arguments = sample.covariances, sample.freedom, 2
+    assert schott_statistic(*arguments) == pytest.approx(schott(*arguments), rel=1e-9)
+
+
+def test_a_column_in_tiny_units_does_not_disturb_schotts_statistic():
+    rng = np.random.default_rng(1)
+    (sample,) = sampled_moments(rng, sharing_subspace(rng, 3, 30, 2), 300, 1)
+    small, tiny = (
+        schott_statistic(sample.covariances * np.outer(units, units), sample.freedom, 2)
+        for units in (np.r_[unit, np.ones(29)] for unit in (1e-4, 2e-7))
+    )
+    assert tiny == pytest.approx(small, rel=1e-7)
+
+
+def test_axes_that_the_groups_hardly_determine_satisfy_the_likelihood_equations():
+    (sample,) = sampled_moments(np.random.default_rng(0), np.array([np.eye(25)] * 3), 500, 1)
+    fit = refitted(sample.covariances, sample.freedom, np.eye(25))
+    rotated = fit.axes @ sample.covariances @ fit.axes.T
+    ratios = (rotated / rotated.diagonal(axis1=1, axis2=2)[:, None]).sum(axis=0)
+    assert fit.converged
+    np.testing.assert_allclose(ratios, ratios.T, atol=1e-9)
 
 
 def test_exchanged_components_are_not_passed_off_as_agreement():

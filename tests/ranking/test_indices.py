@@ -104,6 +104,12 @@ def test_the_weber_median_beats_a_general_optimiser():
         assert total(median) <= min(map(total, rivals)) * (1 + 1e-12)
 
 
+def test_many_objects_pull_evenly_on_their_weber_median():
+    points = np.random.default_rng(2).lognormal(size=(4, 25_001))
+    offsets = points - weber_median(points)[:, None]
+    assert (offsets / np.linalg.norm(offsets, axis=0)).mean(axis=1) == pytest.approx(0, abs=1e-11)
+
+
 def test_a_weber_median_can_be_one_of_the_objects():
     assert weber_median(np.array([[0, 10, -3.0], [0, 5, -1.0]])).tolist() == [0, 0]
     assert weber_median(np.full((2, 3), 0.1)).tolist() == [0.1, 0.1]

@@ -94,3 +94,18 @@ def alternating_least_squares(covariances, dimensions, constraint, tolerance=1e-
         system = sum(map(np.kron, forms, patterns.mT @ patterns))
         common = np.linalg.solve(system, (links @ patterns).sum(axis=0).ravel()).reshape(width, -1)
         last = explained
+
+
+def schott(covariances, freedom, dimensions):
+    """His statistic as the paper writes it, with Kronecker products of eigenvectors."""
+    pooled = np.linalg.eigh(np.tensordot(freedom, covariances, 1)).eigenvectors
+    outer, inner = np.hsplit(pooled, [-dimensions])
+    tilts, precisions = [], []
+    for covariance, size in zip(covariances, freedom, strict=True):
+        own = np.linalg.eigh(covariance).eigenvectors[:, -dimensions:]
+        (a, p), (b, q) = (np.linalg.eigh(k.T @ covariance @ k) for k in (inner, outer))
+        vectors, values = np.kron(q, p), np.subtract.outer(b, a) ** 2 / np.outer(b, a)
+        tilts.append((inner.T @ own @ own.T @ outer).ravel(order="F"))
+        precisions.append(size * vectors * values.ravel() @ vectors.T)
+    mean = np.linalg.solve(sum(precisions), sum(map(np.dot, precisions, tilts)))
+    return sum((t - mean) @ w @ (t - mean) for t, w in zip(tilts, precisions, strict=True))
