@@ -30,7 +30,7 @@ def nearest(points: Matrix, centres: Matrix, rows: IntVector | None = None) -> N
     for start in range(0, len(rows), step):
         checkpoint()
         part = slice(start, start + step)
-        _nearest(points, rows[part], centres, labels[part], first[part], second[part])
+        find_nearest(points, rows[part], centres, labels[part], first[part], second[part])
     return Nearest(labels, first, second)
 
 
@@ -102,7 +102,7 @@ def _tile_distances(tile: Matrix, count: int, centre: Vector, distances: Vector)
 
 
 @kernel()
-def _nearest(
+def find_nearest(
     points: Matrix,
     rows: IntVector,
     centres: Matrix,
