@@ -8,20 +8,19 @@ from operator import itemgetter
 import numpy as np
 
 from engine.clustering.density.boxes import build_boxes, nearest
+from engine.clustering.density.climbing import climb
 from engine.clustering.density.dbscan import components, nearest_labels, weighted_sample
 from engine.clustering.density.results import DensityFit, climb_seconds
 from engine.clustering.hierarchy.condensing import condense
-from engine.clustering.hierarchy.distances import squares_to
 from engine.clustering.hierarchy.tree import Leaves
 from engine.clustering.report import NOISE
 from engine.core.arrays import IntVector, Matrix, Vector
-from engine.core.kernels import kernel
-from engine.core.runner import INLINE, Runner, checkpoint, spans
+from engine.core.runner import INLINE, Runner, spans
 
 # Lengths are in bandwidths.
 _ROUGH, _FINE = (3e-3, 150), (1e-6, 1000)  # the step at which a climb ends, and the most steps
 _CELL, _SAME_MODE = 0.05, 0.1
-_CLIMBERS = 64  # side by side
+_CLIMBERS = 64  # in a block
 _SCOUTS = 400
 _RATIO, _FINER, _COARSER = 1.25, 15, 12  # the ladder of bandwidths around the reference
 _LASTING = 4  # rungs
@@ -104,53 +103,23 @@ def _modes(
     leaves: Leaves, starts: Matrix, width: float, runner: Runner
 ) -> tuple[Matrix, IntVector]:
     """The modes that these starts reach, and which each does."""
-    support = leaves.points / width
+    support = build_boxes(leaves.points / width, leaves.weights)
 
-    def climb(places: Matrix, ending: tuple[float, int]) -> Matrix:
+    def climbed(places: Matrix, ending: tuple[float, int]) -> Matrix:
         ends = runner.map(
-            lambda block: _climb(
-                support, leaves.weights, places[block.start : block.stop], *ending
-            ),
+            lambda block: climb(support, places[block.start : block.stop], *ending),
             spans(len(places), _CLIMBERS),
-            seconds=min(_CLIMBERS, len(places)) * climb_seconds(*support.shape),
+            seconds=min(_CLIMBERS, len(places)) * climb_seconds(*leaves.points.shape),
         )
         return np.concatenate(ends)
 
     with runner.part(0.9):
-        rough = climb(starts / width, _ROUGH)
+        rough = climbed(starts / width, _ROUGH)
     cells = np.round(rough / _CELL)
     _, first, cell_of = np.unique(cells, axis=0, return_index=True, return_inverse=True)
     # The nudge takes a climber off a saddle, where symmetric data would hold it.
-    ends = climb(
+    ends = climbed(
         rough[first] + 0.01 * np.cos(1 + np.arange(rough.shape[1])) / len(rough.T) ** 0.5, _FINE
     )
     mode_of = components(build_boxes(ends, np.ones(len(ends))), _SAME_MODE)
     return width * ends[np.unique(mode_of, return_index=True)[1]], mode_of[cell_of]
-
-
-def _climb(support: Matrix, weights: Vector, starts: Matrix, stop: float, most: int) -> Matrix:
-    """Mean shift with a bandwidth of 1: step to the kernel-weighted mean, which never descends."""
-    places, moving = starts.copy(), np.arange(len(starts))
-    columns = np.ascontiguousarray(support.T)
-    weighted = np.column_stack([support * weights[:, None], weights])
-    scratch = np.empty((len(starts), len(support)))
-    for _ in range(most):
-        checkpoint()
-        here, pulls = places[moving], scratch[: len(moving)]
-        _exponents(here, columns, pulls)
-        sums = np.exp(pulls, out=pulls) @ weighted
-        there = places[moving] = sums[:, :-1] / sums[:, -1:]
-        moving = moving[np.square(there - here).sum(axis=1) > stop * stop]
-        if not len(moving):
-            break
-    return places
-
-
-@kernel()
-def _exponents(places: Matrix, columns: Matrix, exponents: Matrix) -> None:
-    """Of the kernel, held above the range in which `exp` is slow."""
-    for place in range(len(places)):
-        row = exponents[place]
-        squares_to(places[place], columns, 0, len(row), row)
-        for j in range(len(row)):
-            row[j] = -0.5 * row[j] if row[j] < 1000 else -500.0

@@ -23,17 +23,15 @@ def squares_to(point: Any, columns: Any, start: int, count: int, squares: Any) -
     `columns` is of shape (dimensions, points).
     """
     first, length = np.uint64(start), np.uint64(count)  # unsigned, or the loops do not vectorise
-    for j in range(length):
-        squares[j] = 0
-    odd = len(point) % 4
+    odd, zero = len(point) % 4, np.float32(0)  # which widens no sum
     for axis in range(odd):
         w = point[axis]
         for j in range(length):
             a = columns[axis, first + j] - w
-            squares[j] += a * a
+            squares[j] = (squares[j] if axis else zero) + a * a
     for axis in range(odd, len(point), 4):
         w, x, y, z = point[axis], point[axis + 1], point[axis + 2], point[axis + 3]
         for j in range(length):
             a, b = columns[axis, first + j] - w, columns[axis + 1, first + j] - x
             c, d = columns[axis + 2, first + j] - y, columns[axis + 3, first + j] - z
-            squares[j] += a * a + b * b + c * c + d * d
+            squares[j] = (squares[j] if axis else zero) + a * a + b * b + c * c + d * d

@@ -15,7 +15,7 @@ from engine.core.arrays import BoolVector, IntMatrix, IntVector, Matrix, Matrix3
 from engine.core.kernels import kernel, subroutine
 from engine.core.runner import checkpoint
 
-_STRETCH, _GLANCE = 1024, 64  # distances that are computed at once, and screened at once
+_STRETCH, _GLANCE = 1024, 32  # distances that are computed at once, and screened at once
 _CALL = 2_000_000_000  # multiplications between checkpoints
 _ROUNDING, _UNDERFLOW = 2.0**-22, 1e-18
 
@@ -30,7 +30,9 @@ class _Forest(NamedTuple):
     nodes: IntVector  # in each slot
     slots: IntVector  # of each node
     chain: IntVector  # nodes, each the nearest to the one before
-    chained: BoolVector  # by node
+    chained: BoolVector  # by node; a node stays so when it has been merged
+    rivals: IntVector  # by place in the chain: the node that was second nearest, or -1
+    floors: Vector  # likewise: none but the nearest costs less
     children: IntMatrix
     losses: Vector  # by node
     point: Vector32
@@ -60,6 +62,8 @@ def ward_tree(points: Matrix, weights: Vector | None = None) -> Tree:
         slots=np.arange(2 * size),
         chain=np.zeros(size, dtype=np.int64),
         chained=np.zeros(2 * size, dtype=np.bool_),
+        rivals=np.zeros(size, dtype=np.int64),
+        floors=np.zeros(size),
         children=np.zeros((size - 1, 2), dtype=np.int64),
         losses=np.zeros(2 * size - 1),
         point=np.empty(points.shape[1], dtype=np.float32),
@@ -81,18 +85,18 @@ def _loss(centres: Matrix, weights: Vector, one: int, other: int) -> float:
     return square_between(centres, one, centres, other) / (1 / weights[one] + 1 / weights[other])
 
 
-@subroutine()
-def _nearer(forest: _Forest, left: int, tip: int, least: float) -> int:
-    """The slot outside the chain that is cheapest to merge with, if it costs less than `least`."""
-    centres, weights, rough, lightness, nodes, _, _, chained, _, _, point, squares = forest
-    norm = 0.0
+@subroutine(inline=True)
+def _two_nearest(forest: _Forest, left: int, tip: int, least: float) -> tuple[int, int, float]:
+    """The cheapest slots outside the chain that cost under `least`, and the second one's cost."""
+    centres, weights, rough, lightness, nodes, _, _, chained = forest[:8]
+    point, squares, norm = forest.point, forest.squares, 0.0
     for axis in range(len(point)):
         point[axis] = rough[axis, tip]
         norm += centres[tip, axis] ** 2
     blur = (_ROUNDING * math.sqrt(norm) + _UNDERFLOW) * math.sqrt(weights[tip]) + _UNDERFLOW
     margin = 1 + _ROUNDING * (len(point) + 8)
-    nearest, own = -1, lightness[tip]
-    limit = np.float32(margin * (math.sqrt(least) + blur) ** 2)
+    nearest, rival, floor, own = -1, -1, least, lightness[tip]
+    limit = np.float32(margin * (math.sqrt(floor) + blur) ** 2)
     for start in range(0, left if least else 0, _STRETCH):
         count = min(_STRETCH, left - start)
         squares_to(point, rough, start, count, squares)
@@ -105,29 +109,39 @@ def _nearer(forest: _Forest, left: int, tip: int, least: float) -> int:
                 if squares[slot - start] <= limit * (own + lightness[slot]):
                     loss = np.inf if chained[nodes[slot]] else _loss(centres, weights, tip, slot)
                     if loss < least:
-                        nearest, least = slot, loss
-                        limit = np.float32(margin * (math.sqrt(least) + blur) ** 2)
-    return nearest
+                        nearest, least, rival, floor = slot, loss, nearest, least
+                    elif loss < floor:
+                        rival, floor = slot, loss
+                    limit = np.float32(margin * (math.sqrt(floor) + blur) ** 2)
+    return nearest, rival, floor
 
 
 @kernel()
 def _follow_chain(forest: _Forest, merges: int, length: int, steps: int) -> tuple[int, int]:
-    centres, weights, rough, lightness, nodes, slots, chain, chained, children, losses, _, _ = (
-        forest
-    )
-    size = len(nodes)
+    centres, weights, rough, lightness, nodes, slots, chain, chained = forest[:8]
+    rivals, floors, children, losses = forest[8:12]
+    size, merged = len(nodes), -1
     for _step in range(steps):
         last = size - merges - 1
         if last == 0:
             break
         if length == 0:
-            chain[0], chained[nodes[0]], length = nodes[0], True, 1
-        tip, before = slots[chain[length - 1]], slots[chain[max(length - 2, 0)]]
-        back = _loss(centres, weights, tip, before) if length > 1 else np.inf
-        nearest = _nearer(forest, last + 1, tip, back)
+            chain[0], chained[nodes[0]], length, merged = nodes[0], True, 1, -1
+        end = length - 1
+        tip, before = slots[chain[end]], slots[chain[max(end - 1, 0)]]
+        back = _loss(centres, weights, tip, before) if end else np.inf
+        # A union is no nearer than its nearer part, so the tip's last search may still decide.
+        union = _loss(centres, weights, tip, merged) if merged >= 0 else np.inf
+        if merged >= 0 and min(back, union) <= floors[end]:
+            nearest = merged if union < back else -1
+        elif merged >= 0 and rivals[end] >= 0 and not chained[rivals[end]]:
+            nearest = slots[rivals[end]]
+        else:
+            nearest, rival, floors[end] = _two_nearest(forest, last + 1, tip, back)
+            rivals[end] = nodes[rival] if rival >= 0 else -1
         if nearest >= 0:
             chain[length], chained[nodes[nearest]] = nodes[nearest], True
-            length += 1
+            length, merged = length + 1, -1
             continue
         kept, freed, node = min(tip, before), max(tip, before), size + merges
         children[merges, 0], children[merges, 1] = nodes[kept], nodes[freed]
@@ -143,5 +157,5 @@ def _follow_chain(forest: _Forest, merges: int, length: int, steps: int) -> tupl
         lightness[kept], lightness[freed] = 1 / weights[kept], lightness[last]
         slots[nodes[freed]] = freed
         nodes[kept], slots[node] = node, kept
-        merges, length = merges + 1, length - 2
+        merges, length, merged = merges + 1, length - 2, kept
     return merges, length

@@ -19,7 +19,7 @@ from engine.clustering.partitions.intervals import (
 )
 from engine.clustering.partitions.laws import Law
 from engine.core.arrays import IntVector, Matrix, Vector
-from engine.core.runner import checkpoint
+from engine.core.runner import checkpoint, spans
 
 _PHIS = {
     "hellinger": HELLINGER,
@@ -32,6 +32,7 @@ _STEEPEST = 1e120  # a likelihood ratio that stands for infinity
 _REMOTE = 1e-80  # a class this improbable lies at the end of the grid
 _SLIVER = 1e-10  # an interval with this share of its class comes from rounding
 _ZOOMS, _WINDOW, _FINER = 3, 4, 16
+_ENDS = 16  # of classes at a time, whose gains stay in the cache
 
 
 def divide_laws(
@@ -148,17 +149,21 @@ def _best_runs(cells: Matrix, most: int, name: Divergence) -> tuple[IntVector, b
 
 
 def _best_edges(cumulative: Matrix, most: int, name: Divergence) -> IntVector:
-    first, second = (cumulative[:, :, None] - cumulative[:, None, :]).clip(0)
-    gains = contributions(first, second, name)  # by the class's end, then its beginning
-    gains[~(np.isfinite(gains) & (first + second > 0))] = -np.inf
-    best, layers, totals = np.r_[0, np.full(len(gains) - 1, -np.inf)], [], []
-    for _ in range(most):
+    """Dynamic programming: best[k, end] is the divergence of k classes that reach that edge."""
+    size = cumulative.shape[1]
+    best, layers = np.full((most + 1, size), -np.inf), np.zeros((most, size), dtype=np.int64)
+    best[0, 0] = 0
+    for block in spans(size, _ENDS):
         checkpoint()
-        options = gains + best
-        layers.append(options.argmax(axis=1))
-        best = options[np.arange(len(gains)), layers[-1]]
-        totals.append(best[-1])
-    begins = [len(gains) - 1]
-    for layer in reversed(layers[: fewest_classes(np.array(totals))]):
+        ends, reach = slice(block.start, block.stop), block.stop
+        first, second = (cumulative[:, ends, None] - cumulative[:, None, :reach]).clip(0)
+        gains = contributions(first, second, name)  # by the class's end, then its beginning
+        gains[~(np.isfinite(gains) & (first + second > 0))] = -np.inf
+        for classes, layer in enumerate(layers):
+            options = gains + best[classes, :reach]
+            layer[ends] = options.argmax(axis=1)
+            best[classes + 1, ends] = options[np.arange(len(block)), layer[ends]]
+    begins = [size - 1]
+    for layer in layers[: fewest_classes(best[1:, -1])][::-1]:
         begins.append(layer[begins[-1]])
     return np.array(begins[:0:-1])
