@@ -18,6 +18,7 @@ from engine.core.profile import ColumnProfile, ColumnType, Profile
 from engine.core.report import Notice
 from engine.core.weights import WeightKind, weighted_rows, weights_column
 
+FURTHEST = 1e100  # of a point: squares still add up without overflow
 MOST_CLUSTERS = 1000
 ClusterCount = Annotated[int, Field(ge=1, le=MOST_CLUSTERS)]
 Clusters = ClusterCount | Annotated[list[ClusterCount], Field(min_length=1, max_length=100)]
@@ -51,6 +52,11 @@ class Units(BaseModel, frozen=True):
 
     def points(self, data: Dataset) -> Matrix:
         return self.convert(data.numbers(self.columns))
+
+    def bounded_points(self, data: Dataset) -> Matrix:
+        """For new rows, which may lie anywhere."""
+        with np.errstate(over="ignore"):
+            return self.points(data).clip(-FURTHEST, FURTHEST)
 
     def convert(self, values: Matrix) -> Matrix:
         """In place."""
@@ -121,8 +127,7 @@ class NumbersMethod(Method):
         centre, deviation = moments(values, weights)
         constant = [self.columns[index] for index in np.flatnonzero(deviation == 0)]
         if constant and (full_rank or len(constant) == len(self.columns)):
-            detail = f"No two rows differ in {quoted(constant)}; choose columns that vary."
-            raise InputError("constant_column", detail, parameter="columns", column=constant[0])
+            raise constant_columns(constant)
         scale = np.where(standardize & (deviation > 0), deviation, deviation.max())
         if frame:
             centre, scale = frame(values, weights)
@@ -196,6 +201,11 @@ def column_notices(
         for code, names, finding in findings
         if names
     ]
+
+
+def constant_columns(names: Sequence[str]) -> InputError:
+    detail = f"No two rows differ in {quoted(names)}; choose columns that vary."
+    return InputError("constant_column", detail, parameter="columns", column=names[0])
 
 
 def distinct_rows(points: Matrix, enough: int) -> int:

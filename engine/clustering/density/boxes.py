@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.clustering.hierarchy.distances import squares_to
+from engine.clustering.distances import squares_to
 from engine.core.arrays import BoolVector, IntVector, Matrix, Vector
 from engine.core.kernels import kernel, subroutine
 

@@ -3,12 +3,13 @@
 import numpy as np
 
 from engine.clustering.density.boxes import Boxes, box_squares
-from engine.clustering.hierarchy.distances import squares_to
+from engine.clustering.distances import squares_to
+from engine.clustering.series import NEGLIGIBLE, quick_exp
 from engine.core.arrays import BoolVector, Matrix
-from engine.core.kernels import kernel, subroutine
+from engine.core.kernels import kernel
 from engine.core.runner import checkpoint
 
-_REACH = 80.0  # the squared distance at which the kernel is under the rounding of its peak
+_REACH = -2 * NEGLIGIBLE  # the squared distance at which the kernel ends
 _PATCH = 200  # the most points in a box that is taken or passed by as a whole
 _CALL = 1_000_000_000  # multiplications between checkpoints
 
@@ -22,18 +23,6 @@ def climb(support: Boxes, starts: Matrix, stop: float, most: int) -> Matrix:
         checkpoint()
         _shift(support, level, places, moving, stop, min(steps, most - done))
     return places
-
-
-@subroutine(reorder=True, inline=True)
-def _gaussian(square: float) -> float:
-    """exp(-square / 2) as a 128th power, within 1e-13 of the peak. `exp` does not vectorise."""
-    x = (square if square < _REACH else _REACH) / -256
-    value = 1 + x * (
-        1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720 + x / 5040)))))
-    )
-    for _ in range(7):
-        value *= value
-    return value if square < _REACH else 0.0
 
 
 @kernel(reorder=True)
@@ -55,7 +44,7 @@ def _shift(
                 first, count = np.uint64(starts[box]), np.uint64(ends[box] - starts[box])
                 squares_to(place, columns, starts[box], ends[box] - starts[box], pulls)
                 for j in range(count):
-                    pulls[j] = weights[first + j] * _gaussian(pulls[j])
+                    pulls[j] = weights[first + j] * quick_exp(-0.5 * pulls[j])
                     total += pulls[j]
                 for axis in range(len(place)):
                     here, pulled = place[axis], 0.0

@@ -16,7 +16,7 @@ from engine.clustering.density.boxes import (
     nearest,
 )
 from engine.clustering.density.results import DensityFit, query_seconds
-from engine.clustering.hierarchy.distances import squares_to
+from engine.clustering.distances import squares_to
 from engine.clustering.report import NOISE
 from engine.core.arrays import BoolVector, IntVector, Matrix, Vector
 from engine.core.kernels import kernel, subroutine

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.clustering.hierarchy.distances import square_between
+from engine.clustering.distances import square_between
 from engine.clustering.hierarchy.tree import Leaves
 from engine.core.arrays import IntMatrix, IntVector, Matrix, Vector
 from engine.core.kernels import kernel, subroutine

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.clustering.hierarchy.distances import squares_to
+from engine.clustering.distances import squares_to
 from engine.core.arrays import IntMatrix, Matrix, Vector
 from engine.core.kernels import kernel
 from engine.core.runner import checkpoint

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.clustering.hierarchy.distances import square_between, squares_to
+from engine.clustering.distances import square_between, squares_to
 from engine.clustering.hierarchy.tree import Tree
 from engine.core.arrays import BoolVector, IntMatrix, IntVector, Matrix, Matrix32, Vector, Vector32
 from engine.core.kernels import kernel, subroutine

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from typing import ClassVar, Self
 
 import numpy as np
-import pyarrow as pa
 from pydantic import Field, model_validator
 
 from engine.clustering.central.problem import (
@@ -21,12 +20,13 @@ from engine.clustering.central.problem import (
     start_seconds,
 )
 from engine.clustering.central.report import CentralReport, Material
-from engine.clustering.groupings import grouping, level_codes
+from engine.clustering.groupings import grouping, level_codes, level_texts
 from engine.clustering.inputs import (
     CloudMethod,
     Clusters,
     cluster_counts,
     column_notices,
+    constant_columns,
     informative,
     require_distinct,
 )
@@ -174,12 +174,11 @@ class CentralPartition(CloudMethod):
         data, weights = weighted_rows(data, [], self.weights, self.weight_kind, keep_others=True)
         codings = []
         for name in self.columns:
-            levels = pa.array(grouping(data, name, "columns").levels, data.table[name].type)
-            codings.append(CategoryCoding(name=name, levels=levels.cast(pa.string()).to_pylist()))
+            levels = level_texts(grouping(data, name, "columns").levels, data.table[name].type)
+            codings.append(CategoryCoding(name=name, levels=levels))
         constant = [coding.name for coding in codings if len(coding.levels) < 2]
         if len(constant) == len(codings):
-            detail = f"No two rows differ in {quoted(constant)}; choose columns that vary."
-            raise InputError("constant_column", detail, parameter="columns", column=constant[0])
+            raise constant_columns(constant)
         # A constant would vote for joining every pair.
         codings = [coding for coding in codings if len(coding.levels) > 1]
         codes = level_codes(data, codings)

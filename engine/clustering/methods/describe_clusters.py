@@ -4,10 +4,10 @@ from collections.abc import Collection
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 
 from engine.clustering.description.report import Described, DescriptionReport
-from engine.clustering.groupings import grouping
+from engine.clustering.groupings import grouping, level_texts
+from engine.clustering.inputs import constant_columns
 from engine.core.arrays import IntVector, Vector
 from engine.core.columns import many_columns, one_column
 from engine.core.dataset import Categories, Dataset
@@ -100,8 +100,7 @@ class DescribeClusters(Method):
         read = {name: self._read(data, name) for name in self._names()}
         constant = [name for name, column in read.items() if column is None]
         if len(constant) == len(read):
-            detail = f"No two rows differ in {quoted(constant)}; choose columns that vary."
-            raise InputError("constant_column", detail, parameter="columns", column=constant[0])
+            raise constant_columns(constant)
         columns = [column for column in read.values() if column]
         return Inputs(group, weights, columns, constant, data.rows_dropped)
 
@@ -139,7 +138,7 @@ class DescribeClusters(Method):
         observed = np.flatnonzero(cells.is_valid().to_numpy()) if cells.null_count else slice(None)
         if self._has_levels(name, data.profile):
             codes, levels = grouping(data, name, "categorical")
-            texts = pa.array(levels, cells.type).cast(pa.string()).to_pylist()
+            texts = level_texts(levels, cells.type)
             return Column(name, codes[observed], texts, observed) if len(levels) > 1 else None
         values = data.vector(name)[observed]
         return Column(name, values, None, observed) if values.min() < values.max() else None

@@ -1,8 +1,10 @@
+"""Mixtures of normal clusters."""
+
 import math
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -29,7 +31,7 @@ class GaussianMixture(CloudMethod):
     """Fits mixtures of normal clusters whose volumes, shapes and orientations are equal or free,
     and chooses the model and the number of clusters by BIC."""
 
-    about = About(
+    about: ClassVar[About] = About(
         name="gaussian_mixture",
         title="Gaussian mixture",
         question="How many clusters are there, of what shape, and how surely is each row in one?",

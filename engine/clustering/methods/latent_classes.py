@@ -1,5 +1,7 @@
+"""Classes within which the answers are independent."""
+
 from collections.abc import Collection
-from typing import Self, cast
+from typing import ClassVar, Self, cast
 
 from pydantic import Field
 
@@ -32,7 +34,7 @@ class LatentClasses(Method):
     """Divides the rows into classes within which their answers are independent, and chooses the
     number of classes by BIC. A row with missing answers counts with those that it has."""
 
-    about = About(
+    about: ClassVar[About] = About(
         name="latent_classes",
         title="Latent class analysis",
         question="Which types of respondent lie behind these answers, and who is of which type?",

@@ -7,7 +7,12 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from engine.clustering.inputs import calinski_harabasz, cluster_counts, column_notices
+from engine.clustering.inputs import (
+    calinski_harabasz,
+    cluster_counts,
+    column_notices,
+    constant_columns,
+)
 from engine.clustering.partitions.choice import Choice, Trial
 from engine.clustering.partitions.declaration import PartitionMethod
 from engine.clustering.partitions.effort import Effort, scaling_effort
@@ -196,8 +201,7 @@ class OptimalScalingClustering(PartitionMethod):
         }
         constant = [name for name, variable in learned.items() if variable is None]
         if not (variables := [variable for variable in learned.values() if variable]):
-            detail = f"No two rows differ in {quoted(constant)}; choose columns that vary."
-            raise InputError("constant_column", detail, parameter="columns", column=constant[0])
+            raise constant_columns(constant)
         cells = cells_of(data, variables)
         counts = self.feasible(np.nan_to_num(cells, nan=-1e300))
         notices = column_notices(self.columns, constant, data.profile, self.reads(data.profile))

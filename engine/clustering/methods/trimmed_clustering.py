@@ -7,17 +7,24 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from engine.clustering.inputs import Cloud, Clusters, cluster_counts, require_full_rank
+from engine.clustering.inputs import (
+    FURTHEST,
+    Cloud,
+    Clusters,
+    cluster_counts,
+    constant_columns,
+    require_full_rank,
+)
 from engine.clustering.partitions.choice import Choice, Trial, partition_bic
 from engine.clustering.partitions.declaration import PartitionMethod
 from engine.clustering.partitions.effort import Effort, default_starts, trimmed_effort
-from engine.clustering.partitions.models import FURTHEST, NearestEllipsoid
+from engine.clustering.partitions.models import NearestEllipsoid
 from engine.clustering.partitions.report import CloudReport, PartitionSummary, cloud_fields
 from engine.clustering.report import NOISE
 from engine.core.arrays import Matrix, Vector
 from engine.core.charts import ACCENT, MAIN, Chart, category, count, figure, layer, panel, quantity
 from engine.core.dataset import Dataset
-from engine.core.errors import InputError, quoted
+from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
 from engine.core.report import Columns, Notice, chart, counted, table
@@ -194,8 +201,7 @@ class TrimmedClustering(PartitionMethod):
         """Weights leave the rank alone, so far rows get so little that they cannot hide it."""
         points = cloud.points
         if flat := [name for name, x in zip(self.columns, points.T, strict=True) if not x.any()]:
-            detail = f"No two rows differ in {quoted(flat)}; choose columns that vary."
-            raise InputError("constant_column", detail, parameter="columns", column=flat[0])
+            raise constant_columns(flat)
         damped = 1 / (1 + np.einsum("ij,ij->i", points, points))
         require_full_rank(points - damped @ points / damped.sum(), damped, self.columns)
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from engine.clustering.groupings import grouping, level_codes
-from engine.clustering.inputs import column_notices, informative
+from engine.clustering.groupings import grouping, level_codes, level_texts
+from engine.clustering.inputs import column_notices, constant_columns, informative
 from engine.core.arrays import IntMatrix, IntVector, Vector
 from engine.core.dataset import Dataset
 from engine.core.encoding import CategoryCoding
@@ -55,14 +54,13 @@ def read_answers(
     for position, name in enumerate(names):
         codes, own = grouping(data, name, "columns")
         _require_repeats(name, codes, len(own), counts)
-        texts = pa.array(own, data.table[name].type).cast(pa.string()).to_pylist()
+        texts = level_texts(own, data.table[name].type)
         items.append(CategoryCoding(name=name, levels=texts))
         cells[:, position] = np.where(codes < 0, 0, codes + 1 + len(levels))
         levels += own
     constant = [item.name for item in items if len(item.levels) == 1]
     if len(constant) == len(items):
-        detail = f"No two rows differ in {quoted(constant)}; choose columns that vary."
-        raise InputError("constant_column", detail, parameter="columns", column=constant[0])
+        raise constant_columns(constant)
     return Answers(
         items=items,
         levels=levels,

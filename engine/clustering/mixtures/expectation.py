@@ -1,43 +1,11 @@
 """The E-step: one pass over the rows, which also gathers all that the M-step needs."""
 
-import math
-
 import numpy as np
 
 from engine.clustering.mixtures.layout import GROUP, IDENTITY, TILE, Components, Rules, Tiles
+from engine.clustering.series import quick_exp, quick_log
 from engine.core.arrays import Cube, Matrix, Vector
 from engine.core.kernels import kernel, subroutine
-
-_NEGLIGIBLE = -40.0  # a log ratio below which a component's part in a row is nothing
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(9, -1, -1))
-_LOG_SERIES = tuple(2 / power for power in range(17, 0, -2))
-_HALVINGS = tuple((2.0**bits, 2.0**-bits, bits * math.log(2)) for bits in (4, 2, 1))
-_ROOT_TWO, _LOG_ROOT_TWO = math.sqrt(2), math.log(2) / 2
-
-
-# The library's exp and log take one value at a time, and would cost more than all the rest.
-@subroutine(reorder=True)
-def _exp(x: float) -> float:
-    """For x <= 0."""
-    small, value = max(x, _NEGLIGIBLE) / 256, 0.0
-    for coefficient in _EXP_SERIES:
-        value = value * small + coefficient
-    for _ in range(8):
-        value *= value
-    return value if x > _NEGLIGIBLE else 0.0
-
-
-@subroutine(reorder=True)
-def _log(x: float) -> float:
-    """For 1 <= x < 256."""
-    whole, series = _LOG_ROOT_TWO, 0.0
-    for bound, inverse, logarithm in _HALVINGS:
-        whole += logarithm if x >= bound else 0.0
-        x *= inverse if x >= bound else 1.0
-    ratio = (x - _ROOT_TWO) / (x + _ROOT_TWO)
-    for coefficient in _LOG_SERIES:
-        series = series * (ratio * ratio) + coefficient
-    return whole + series * ratio
 
 
 @subroutine(reorder=True)
@@ -141,11 +109,11 @@ def _share_out(scores: Matrix, weights: Vector, hard: bool, best: Vector, total:
             if hard:
                 scores[k, i] = 1 - total[i] if scores[k, i] == best[i] else 0.0
             else:
-                scores[k, i] = _exp(scores[k, i] - best[i])
+                scores[k, i] = quick_exp(scores[k, i] - best[i])
             total[i] += scores[k, i]
     log_likelihood = 0.0
     for i in range(TILE):
-        log_likelihood += weights[i] * (best[i] + _log(total[i]))
+        log_likelihood += weights[i] * (best[i] + quick_log(total[i]))
         total[i] = weights[i] / total[i]
     for k in range(len(scores)):
         for i in range(TILE):

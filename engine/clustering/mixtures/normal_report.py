@@ -25,7 +25,6 @@ from engine.core.errors import quoted
 from engine.core.profile import ColumnType
 from engine.core.report import Columns, Notice, chart, counted, table
 
-_FARTHEST = 1e100  # deviations; squared distances must not overflow
 _HEAP, _LEAST_HEAP, _ROWS_SEEN = 0.2, 10, 2000
 
 
@@ -46,8 +45,7 @@ class NormalModel(MixtureModel):
         data.numbers(self.units.columns)
 
     def predict(self, data: Dataset) -> Columns:
-        with np.errstate(over="ignore"):
-            points = self.units.points(data).clip(-_FARTHEST, _FARTHEST)
+        points = self.units.bounded_points(data)
         return memberships(_posteriors(points, self.components), np.array(self.numbers))
 
 

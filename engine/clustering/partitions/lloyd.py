@@ -7,20 +7,13 @@ import math
 
 import numpy as np
 
+from engine.clustering.distances import square_between
 from engine.clustering.partitions.nearest import find_nearest
 from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.kernels import kernel, subroutine
 
 _GAIN = 1e-12  # the least that counts as more than rounding
 FAINT = 1e-6  # a running total that has fallen to this share of the weight is summed afresh
-
-
-@subroutine(reorder=True)
-def _squared_gap(first: Vector, second: Vector) -> float:
-    total = 0.0
-    for j in range(len(first)):
-        total += (first[j] - second[j]) * (first[j] - second[j])
-    return total
 
 
 @subroutine()
@@ -35,7 +28,7 @@ def doubt(old: Matrix, new: Matrix, labels: IntVector, margins: Vector, rows: In
     """Shrink the margins by the centres' drift, and list the rows that have none left."""
     drifts, most, next_most = np.empty(len(new)), 0.0, 0.0
     for cluster in range(len(new)):
-        drifts[cluster] = drift = math.sqrt(_squared_gap(old[cluster], new[cluster]))
+        drifts[cluster] = drift = math.sqrt(square_between(old, cluster, new, cluster))
         most, next_most = max(most, drift), max(next_most, min(most, drift))
     for cluster in range(len(new)):
         drifts[cluster] += most if drifts[cluster] < most else next_most
@@ -124,12 +117,13 @@ def transfer(
         own, weight = labels[i], weights[i]
         if masses[own] - weight <= FAINT * masses[own]:
             continue
-        distance = _squared_gap(points[i], means[own])
+        distance = square_between(points, i, means, own)
         least, target = distance * masses[own] / (masses[own] - weight) * (1 - _GAIN), own
         if (math.sqrt(distance) + margins[i]) ** 2 * lightest >= least * (lightest + weight):
             continue
         for other in range(len(means)):
-            cost = _squared_gap(points[i], means[other]) * masses[other] / (masses[other] + weight)
+            cost = square_between(points, i, means, other)
+            cost *= masses[other] / (masses[other] + weight)
             if other != own and cost < least:
                 least, target = cost, other
         if target != own:

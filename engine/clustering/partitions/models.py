@@ -16,7 +16,6 @@ from engine.core.profile import ColumnType
 
 Scores = dict[str, Any]  # a value per row in each column
 Phi = Literal["square", "norm", "entropy", "negative_log", "absolute"]
-FURTHEST = 1e100  # squares still add up without overflow
 
 
 class Classifier(FittedModel):
@@ -64,8 +63,7 @@ class CloudClassifier(Classifier):
         data.numbers(self.units.columns)
 
     def points(self, data: Dataset) -> Matrix:
-        with np.errstate(over="ignore"):
-            return self.units.points(data).clip(-FURTHEST, FURTHEST)
+        return self.units.bounded_points(data)
 
 
 class NearestCentre(CloudClassifier):

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from engine.clustering.groupings import level_codes
-from engine.clustering.inputs import moments
-from engine.clustering.partitions.models import FURTHEST, Classifier, Scores
+from engine.clustering.groupings import level_codes, level_texts
+from engine.clustering.inputs import FURTHEST, moments
+from engine.clustering.partitions.models import Classifier, Scores
 from engine.core.arrays import BoolVector, IntVector, Matrix, Vector
 from engine.core.dataset import Dataset
 from engine.core.dimensions import by_dimension
@@ -68,9 +68,9 @@ class Variable(BaseModel, frozen=True):
             raise InputError("unordered_categories", detail, parameter="levels", column=name)
         if level == "numeric" or not found:
             return cls._numeric(data, name, weights)
-        texts = _texts(found.levels, data.table[name].type)
+        texts = level_texts(found.levels, data.table[name].type)
         if not isinstance(level, str):
-            listed = dict.fromkeys(_texts([each])[0] for each in level or [])
+            listed = dict.fromkeys(level_texts([each])[0] for each in level or [])
             if absent := [text for text in texts if text not in listed]:
                 detail = f"The order of '{name}' in 'levels' lacks {quoted(absent)}; add them."
                 raise InputError("unlisted_category", detail, parameter="levels", column=name)
@@ -139,7 +139,3 @@ class NearestScaled(Classifier):
     def score(self, points: Matrix) -> Scores:
         blank = np.isnan(points).all(axis=1)
         return {name: pa.array(each, mask=blank) for name, each in super().score(points).items()}
-
-
-def _texts(values: Sequence[object], kind: pa.DataType | None = None) -> list[str]:
-    return pa.array(values, kind).cast(pa.string()).to_pylist()
