@@ -12,6 +12,12 @@ from engine.core.chaining import inherited_name
 from engine.core.report import Columns, Report, table
 
 NOISE = -1
+CHART_BYTES = 2e6  # what a job's charts take, however few its rows
+
+
+def handling_seconds(rows: float, columns: float) -> float:
+    """To read the data and to report on it, apart from any fit."""
+    return 1.5e-3 + 2e-5 * columns + 1e-8 * rows * (columns + 5)
 
 
 def numbering(labels: IntVector, clusters: int, weights: Vector | None = None) -> IntVector:

@@ -30,10 +30,10 @@ def default_min_points(size: float, columns: int) -> int:
 
 def query_seconds(points: float, columns: int) -> float:
     """One search of the tree, which in many dimensions comes to every point."""
-    visited = min(points, 100 * 1.7 ** min(columns, 60))
+    visited = min(points, 100 * 1.5 ** min(columns, 60))
     return 2e-7 + visited * (5e-10 + 1.5e-10 * columns)
 
 
 def climb_seconds(points: float, columns: int) -> float:
     """From one start to its mode."""
-    return 40 * points * (1.5e-9 + 2e-10 * columns)
+    return points * (2.5e-8 + 1.3e-9 * columns)

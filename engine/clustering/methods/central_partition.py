@@ -30,6 +30,7 @@ from engine.clustering.inputs import (
     informative,
     require_distinct,
 )
+from engine.clustering.report import CHART_BYTES, handling_seconds
 from engine.core.columns import ColumnParameter, many_columns, usable
 from engine.core.dataset import Dataset
 from engine.core.encoding import CategoryCoding
@@ -110,13 +111,20 @@ class CentralPartition(CloudMethod):
             rooms = [min(rooms[0], 2 * levels + 1)]
         each = [start_seconds(patterns, features, room) for room in rooms]
         paired, proved = min(patterns, LARGEST_PAIRED), min(patterns, LARGEST_PROGRAMME)
-        proof = 0 if self.clusters else min(self.budget, proved**3 / 2) * 4e-5
+        if self.clusters:
+            side = min(paired, levels)
+            bound, held = 1e-10 * side**3, 40 * side**2
+        else:
+            bound = 2e-10 * paired**2 * features + 3e-5 * min(self.budget, proved**4 / 200)
+            held = 32 * paired**2 + 1000 * proved**2
         return Cost(
             seconds=sum((self.starts or default_starts(one)) * one for one in each)
-            + 1e-7 * profile.rows * features
-            + 2e-10 * paired**2 * features
-            + proof,
-            memory=64.0 * profile.rows * (features + 2) + 32 * (levels * rooms[-1] + paired**2),
+            + handling_seconds(profile.rows, 5 * features)
+            + bound,
+            memory=CHART_BYTES
+            + 64.0 * profile.rows * (features + 2)
+            + 32 * levels * rooms[-1]
+            + held,
             remedy="Lower 'starts' or 'budget', or choose fewer 'columns'.",
         )
 

@@ -13,6 +13,7 @@ from engine.clustering.comparison.crossing import (
 )
 from engine.clustering.comparison.report import ComparisonReport
 from engine.clustering.groupings import grouping
+from engine.clustering.report import CHART_BYTES
 from engine.core.columns import one_column
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
@@ -56,8 +57,8 @@ class ComparePartitions(Method):
         cells = profile.column(self.first).distinct * profile.column(self.second).distinct
         draw = min(table_seconds(cells, cases), shuffle_seconds(cases))
         return Cost(
-            seconds=1e-7 * profile.rows + self.replicates * draw,
-            memory=100.0 * profile.rows + 8 * cases + 32 * self.replicates,
+            seconds=5e-4 + 5e-8 * profile.rows + self.replicates * draw,
+            memory=CHART_BYTES + 100.0 * profile.rows + 8 * cases + 32 * self.replicates,
             remedy="Lower 'replicates'.",
         )
 

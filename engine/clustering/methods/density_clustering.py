@@ -9,6 +9,7 @@ from engine.clustering.density.report import DensityReport
 from engine.clustering.density.results import climb_seconds, default_min_points, query_seconds
 from engine.clustering.hierarchy.tree import condensing_seconds, ward_seconds
 from engine.clustering.inputs import Cloud, CloudMethod, Clusters, cluster_counts
+from engine.clustering.report import CHART_BYTES, handling_seconds
 from engine.core.dataset import Dataset
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
@@ -83,8 +84,10 @@ class DensityClustering(CloudMethod):
             "birch": ward_seconds(leaves, columns),
         }
         return Cost(
-            seconds=seconds[self.algorithm] + 2 * condensing_seconds(rows, columns),
-            memory=8.0 * (rows * (6 * columns + 12) + leaves * (6 * columns + 80)),
+            seconds=seconds[self.algorithm]
+            + condensing_seconds(rows, columns)
+            + handling_seconds(rows, columns),
+            memory=CHART_BYTES + 8.0 * (rows * (6 * columns + 12) + leaves * (6 * columns + 80)),
             remedy="Choose fewer 'columns', lower 'subclusters', or use algorithm 'birch'.",
         )
 

@@ -8,6 +8,7 @@ import numpy as np
 from engine.clustering.description.report import Described, DescriptionReport
 from engine.clustering.groupings import grouping, level_texts
 from engine.clustering.inputs import constant_columns
+from engine.clustering.report import CHART_BYTES
 from engine.core.arrays import IntVector, Vector
 from engine.core.columns import many_columns, one_column
 from engine.core.dataset import Categories, Dataset
@@ -84,8 +85,8 @@ class DescribeClusters(Method):
             traits * profile.column(self.group).distinct,
         )
         return Cost(
-            seconds=4e-8 * cells + 1e-6 * lines + 3e-4 * len(self._names()),
-            memory=24.0 * cells + 60 * profile.rows + 250 * lines,
+            seconds=5e-4 + 1.5e-8 * cells + 4e-7 * lines + 8e-5 * len(self._names()),
+            memory=CHART_BYTES + 24.0 * cells + 60 * profile.rows + 250 * lines,
             remedy="Choose a 'group' with fewer groups, or 'columns' with fewer levels.",
         )
 

@@ -87,7 +87,7 @@ class LatentClasses(Method):
         iteration = workload.iteration(CLASSES, workload.most_clusters, workload.rows)
         replicate = 3e-8 * simulated + ratio_seconds(iteration, iteration, RATIO_STARTS)
         return Cost(
-            seconds=3e-8 * cells + workload.seconds(starts) + self.replicates * replicate,
+            seconds=2e-8 * cells + workload.seconds(starts) + self.replicates * replicate,
             memory=workload.memory(2 * self._levels(profile), starts)
             + 32.0 * (simulated + profile.rows * workload.most_clusters),
             remedy="Lower 'replicates'."

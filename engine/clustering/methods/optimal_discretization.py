@@ -10,6 +10,7 @@ from engine.clustering.partitions.discretization_report import DiscretizationRep
 from engine.clustering.partitions.distributions import Univariate, common_frame, components
 from engine.clustering.partitions.divergences import Divergence
 from engine.clustering.partitions.effort import MOST_CUTS, interval_seconds
+from engine.clustering.report import CHART_BYTES
 from engine.core.columns import one_column
 from engine.core.dataset import Dataset
 from engine.core.encoding import CategoryCoding, Encoding
@@ -78,13 +79,15 @@ class OptimalDiscretization(Method):
             cells = (
                 1500 * len(components(self.first) + components(self.second)) + 500 * self.classes
             )
-            seconds, memory = 4 * interval_seconds(cells, 2 * self.classes + 10), 1e3 * cells
+            seconds, memory = 2.5 * interval_seconds(cells, 2 * self.classes + 10), 1e3 * cells
         else:
             values = profile.column(self.column or "").distinct
-            pairs = min(values, MOST_CUTS) ** 2
-            seconds = (1 + 2 * (values > MOST_CUTS)) * pairs * 2e-9 * (self.classes + 15)
-            seconds, memory = seconds + 2e-7 * profile.rows, 64.0 * pairs + 120 * profile.rows
-        return Cost(seconds=seconds, memory=memory, remedy="Lower 'classes', or use fewer rows.")
+            cuts = min(values, MOST_CUTS)
+            seconds = (1 + (values > MOST_CUTS)) * cuts**2 * 2.5e-10 * (self.classes + 25)
+            seconds += 1.5e-3 + 1e-7 * profile.rows
+            memory = 16.0 * cuts * (self.classes + 100) + 120 * profile.rows
+        remedy = "Lower 'classes', or use fewer rows."
+        return Cost(seconds=seconds, memory=CHART_BYTES + memory, remedy=remedy)
 
     def check(self, data: Dataset) -> Sample | None:
         if not (self.column and self.group):

@@ -17,6 +17,7 @@ from engine.clustering.partitions.distributions import (
 from engine.clustering.partitions.effort import NORMAL_DRAWS, default_starts, kmeans_effort
 from engine.clustering.partitions.models import NearestCentre
 from engine.clustering.partitions.principal_report import PrincipalPoints, PrincipalReport
+from engine.clustering.report import CHART_BYTES, handling_seconds
 from engine.core.dataset import Dataset
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
@@ -64,10 +65,11 @@ class PrincipalPointsMethod(CloudMethod):
     def cost(self, profile: Profile) -> Cost:
         rows, columns = self._shape(profile)
         if columns == 1:
-            return line_cost(rows, self.points + 50 * (not self.needs_dataset()), "points")
+            return line_cost(rows, self.points + 8 * (not self.needs_dataset()), "points")
         return Cost(
-            seconds=kmeans_effort(rows, columns, self.starts or 1).seconds([self.points]),
-            memory=8.0 * rows * (4 * columns + 14),
+            seconds=kmeans_effort(rows, columns, self.starts or 1).seconds([self.points])
+            + handling_seconds(rows, columns),
+            memory=CHART_BYTES + 8.0 * rows * (4 * columns + 14),
             remedy="Lower 'starts' or 'points'.",
         )
 

@@ -9,7 +9,7 @@ from pydantic import model_validator
 from engine.clustering.inputs import calinski_harabasz, cluster_counts, moments
 from engine.clustering.partitions.choice import Choice, Trial
 from engine.clustering.partitions.declaration import Inputs, PartitionMethod, line_cost
-from engine.clustering.partitions.effort import Effort, plane_effort
+from engine.clustering.partitions.effort import Effort, kmeans_effort, plane_effort
 from engine.clustering.partitions.models import HighestPlane, Phi, require_domain
 from engine.clustering.partitions.report import CloudReport, PartitionSummary, cloud_fields
 from engine.core.arrays import Matrix, Vector
@@ -72,7 +72,8 @@ class SupportPlaneClustering(PartitionMethod):
         return self
 
     def effort(self, rows: int) -> Effort:
-        return plane_effort(rows, len(self.columns), self.starts or 1)
+        effort = kmeans_effort if self.phi == "square" else plane_effort
+        return effort(rows, len(self.columns), self.starts or 1)
 
     def cost(self, profile: Profile) -> Cost:
         if len(self.columns) > 1 or self.phi in ("norm", "absolute"):

@@ -11,7 +11,7 @@ from engine.clustering.hierarchy.report import WardReport
 from engine.clustering.hierarchy.tree import condensing_seconds, ward_seconds
 from engine.clustering.inputs import Cloud, CloudMethod, Clusters, cluster_counts
 from engine.clustering.partitions.models import NearestCentre
-from engine.clustering.report import numbering
+from engine.clustering.report import CHART_BYTES, handling_seconds, numbering
 from engine.core.arrays import IntVector
 from engine.core.columns import default_label, one_column
 from engine.core.dataset import Dataset
@@ -63,9 +63,10 @@ class WardClustering(CloudMethod):
         rows, columns = profile.rows, len(self.columns)
         leaves = min(rows, self.leaves or rows)
         return Cost(
-            seconds=1.5 * ward_seconds(leaves, columns)
-            + (2 + 4 * self.consolidate) * condensing_seconds(rows, columns),
-            memory=8.0 * (rows * (3 * columns + 10) + leaves * (4 * columns + 50)),
+            seconds=handling_seconds(rows, columns)
+            + 1.5 * ward_seconds(leaves, columns)
+            + (2 + 2 * self.consolidate) * condensing_seconds(rows, columns),
+            memory=CHART_BYTES + 8.0 * (rows * (3 * columns + 10) + leaves * (4 * columns + 50)),
             remedy="Lower 'leaves', or choose fewer 'columns'.",
         )
 

@@ -15,6 +15,7 @@ from engine.clustering.inputs import (
     require_distinct,
 )
 from engine.clustering.partitions.effort import Effort, default_starts, interval_seconds
+from engine.clustering.report import CHART_BYTES, handling_seconds
 from engine.core.arrays import Matrix
 from engine.core.method import Cost
 from engine.core.profile import Profile
@@ -50,8 +51,8 @@ class PartitionMethod(CloudMethod):
     def cost(self, profile: Profile) -> Cost:
         rows, columns, counts = profile.rows, len(self.columns), cluster_counts(self.clusters)
         return Cost(
-            seconds=self.effort(rows).seconds(counts) + 3e-8 * rows * (columns + 5),
-            memory=8.0 * (rows * (4 * columns + 14) + 6 * columns * counts[-1]),
+            seconds=self.effort(rows).seconds(counts) + handling_seconds(rows, columns),
+            memory=CHART_BYTES + 8.0 * (rows * (4 * columns + 14) + 6 * columns * counts[-1]),
             remedy=REMEDY,
         )
 
@@ -65,7 +66,7 @@ class PartitionMethod(CloudMethod):
 def line_cost(rows: int, classes: int, parameter: str) -> Cost:
     """Of the exact partition of one column."""
     return Cost(
-        seconds=4e-3 + interval_seconds(rows, classes),  # the first for the report
-        memory=rows * (200.0 + 4 * classes),
+        seconds=handling_seconds(rows, 1) + interval_seconds(rows, classes),
+        memory=CHART_BYTES + rows * (200.0 + 4 * classes),
         remedy=f"Lower '{parameter}'.",
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 NORMAL_DRAWS = 2**17  # that stand for a multivariate normal
 MOST_CUTS = 2000  # of a column, of which every combination is tried
 _MOST_FINALISTS, _STARTS_PER_FINALIST = 4, 5
+_FINISH = 0.6  # of a descent, from a fit to a sample
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +29,7 @@ class Effort:
 
     def final_seconds(self, clusters: int) -> float:
         sampled = self.sample_size(clusters) < self.rows
-        return self._descent_seconds(self.rows, clusters) if sampled else 0
+        return _FINISH * self._descent_seconds(self.rows, clusters) if sampled else 0
 
     def seconds(self, counts: Sequence[int]) -> float:
         return sum(
@@ -57,9 +58,9 @@ def kmeans_effort(rows: int, columns: int, starts: int, fuzzy: bool = False) -> 
         starts=starts,
         least_sample=8192,
         sample_per_cluster=200,
-        overhead=1e-3 if fuzzy else 4e-4,
-        per_row=(4e-8 if fuzzy else 2e-8) * (columns + 10),
-        per_pair=1e-8 * (columns + 20) if fuzzy else 5e-9 * (columns + 4),
+        overhead=2.5e-3 if fuzzy else 1.2e-4 + 5e-7 * columns,
+        per_row=(1e-8 if fuzzy else 4e-9) * (columns + 10),
+        per_pair=1e-8 * (columns + 20) if fuzzy else 4e-9 * (columns + 4),
     )
 
 
@@ -70,8 +71,8 @@ def trimmed_effort(rows: int, columns: int, starts: int) -> Effort:
         least_sample=max(1000, 40 * columns),
         sample_per_cluster=200,
         overhead=8e-4 + 1e-8 * columns**3,
-        per_row=2e-7 + 3e-8 * columns + 2e-9 * columns**2,
-        per_pair=3e-9 * (columns + 4),
+        per_row=1e-7 + 1e-8 * columns**2,  # with more columns, more exchanges follow the steps
+        per_pair=7e-9 * (columns + 4),
     )
 
 
@@ -82,9 +83,9 @@ def plane_effort(rows: int, columns: int, starts: int) -> Effort:
         least_sample=4096,
         sample_per_cluster=200,
         shakes=4,
-        overhead=3e-4,
-        per_row=5e-8 * (columns + 5),
-        per_pair=5e-9 * (columns + 5),
+        overhead=1.4e-4,
+        per_row=2.5e-8 * (columns + 5),
+        per_pair=3e-9 * (columns + 5),
     )
 
 
@@ -97,9 +98,9 @@ def projection_effort(rows: int, columns: int, starts: int, index: str) -> Effor
         least_sample=max(4096, 40 * columns),
         sample_per_cluster=200,
         shakes=3,
-        overhead=9e-4 + 3e-8 * squares * (columns + 100) if squares else 3e-4,
-        per_row=6e-8 * (columns + 5) + 2e-9 * squares,
-        per_pair=1.2e-7 * (columns + 3) if own else 2e-8,
+        overhead=9e-4 + 3e-8 * squares * (columns + 100) if squares else 2e-4,
+        per_row=6e-8 * (columns + 5) + 2e-9 * squares if squares else 7e-9 * (columns + 10),
+        per_pair=5e-8 * (columns + 3) if own else 6e-8,
     )
 
 
@@ -111,8 +112,8 @@ def scaling_effort(rows: int, columns: int, starts: int) -> Effort:
         sample_per_cluster=200,
         shakes=3,
         overhead=4e-4 + 2e-5 * columns,
-        per_row=6e-8 * (columns + 5),
-        per_pair=1e-8 * (columns + 5),
+        per_row=3.5e-8 * (columns + 5),
+        per_pair=6e-9 * (columns + 5),
     )
 
 

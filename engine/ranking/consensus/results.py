@@ -11,6 +11,7 @@ Rule = Literal["kemeny", "borda", "squared_spearman", "squared_kendall"]
 LARGEST_ENUMERATED = 11
 LARGEST_PROGRAMME = 500  # items that no majority separates
 ITERATIONS = 100_000
+MOST_VOTES = 10**7  # held at once, for the bound of Kendall's squares
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +45,8 @@ def tally_seconds(items: int, judges: int) -> float:
 
 def start_seconds(rule: Rule, items: int, judges: int) -> float:
     if rule == "kemeny":
-        return 1e-4 + 3e-6 * items * min(items, 50) + 5e-8 * items**2
-    return 1e-4 + items**2 * (judges + 20) * 8e-9
+        return 5e-5 + 1.5e-6 * items * min(items, 50) + 5e-8 * items**2
+    return 1e-4 + items**2 * (judges + 100) * 1.3e-9
 
 
 def default_starts(rule: Rule, items: int, judges: int) -> int:

@@ -16,6 +16,7 @@ from engine.core.starts import Candidate, best_starts
 from engine.ranking.consensus.moves import raise_squares
 from engine.ranking.consensus.results import (
     LARGEST_ENUMERATED,
+    MOST_VOTES,
     Consensus,
     enumeration_seconds,
     pairs_of,
@@ -25,7 +26,6 @@ from engine.ranking.consensus.results import (
 from engine.ranking.consensus.tally import agreements, judge_blocks
 
 _ROUNDING = 1e-12
-_MOST_VOTES = 10**7  # held at once, for the bound
 
 Found = tuple[IntVector, float]
 
@@ -87,7 +87,7 @@ def _principal(leads: Matrix, ranks: Matrix | None) -> tuple[Vector, float]:
     first = leads @ vectors[:, -1] if judges <= size else vectors[:, -1]
     if ranks is None:
         return first, float(eigenvalues[-1]) / spearman_unit(size)
-    if pairs_of(size) * judges > _MOST_VOTES:
+    if pairs_of(size) * judges > MOST_VOTES:
         return first, float(judges)
     largest = np.linalg.eigvalsh(_smaller_gram(_votes(ranks, True)))[-1]
     return first, float(largest) / pairs_of(size)

@@ -19,9 +19,12 @@ from engine.ranking.consensus.report import ConsensusReport
 from engine.ranking.consensus.results import (
     ITERATIONS,
     LARGEST_ENUMERATED,
+    LARGEST_PROGRAMME,
+    MOST_VOTES,
     Rule,
     default_starts,
     enumeration_seconds,
+    pairs_of,
     start_seconds,
     tally_seconds,
 )
@@ -76,14 +79,18 @@ class RankAggregation(Method):
         search = starts * start_seconds(self.rule, items, judges)
         if self.rule == "kemeny":
             iterations = min(self.budget, items**3 * min(items / 100, 1) ** 2)
-            search += 2e-10 * items**3 + iterations * 5e-6 * min(items, 100)
+            search += 2e-10 * items**3 + 3e-5 * iterations
         elif self.rule == "borda":
             search = 0
         elif items <= LARGEST_ENUMERATED:
             search = enumeration_seconds(items, judges)
+        held = {
+            "kemeny": 500 * min(items, LARGEST_PROGRAMME) ** 2,
+            "squared_kendall": 32 * min(pairs_of(items) * judges, MOST_VOTES),
+        }
         return Cost(
-            seconds=2 * tally_seconds(items, judges) + 3e-8 * items * judges + search,
-            memory=8.0 * (7 * items * judges + 8 * items**2) + 4e8 * (items > 50),
+            seconds=7e-4 + 2 * tally_seconds(items, judges) + 8e-9 * items * judges + search,
+            memory=2e6 + 8.0 * (7 * items * judges + 8 * items**2) + held.get(self.rule, 0),
             remedy="Choose fewer 'columns', or lower 'starts' or 'budget'.",
         )
 
