@@ -14,6 +14,7 @@ from service.reading.dates import read_dates, spell_out, stored_dates
 from service.reading.numbers import (
     are_codes,
     code_or_number,
+    common_unit,
     read_numbers,
     read_plain,
     stored_numbers,
@@ -87,6 +88,11 @@ def _from_text(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
         if marked(pc.equal(pc.ascii_lower(text), "none")).any():
             return _categories(text)
         return Column(values=present.cast(pa.float64()))
+    if rules.type == "number" and (unit := common_unit(present)):
+        bare = _from_text(pc.replace_substring_regex(present, rf"(\d) ?\Q{unit}\E$", r"\1"), rules)
+        if isinstance(bare, Doubt):
+            return bare
+        return replace(bare, remarks=[*bare.remarks, f"the unit {unit} was removed."])
     kind = rules.type or _likely_kind(present)
     if kind == "number":
         if column := _plain_numbers(present, rules):
@@ -96,9 +102,10 @@ def _from_text(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
         if not rules.type and are_codes(present, column.values):
             return _codes(text)
     elif kind == "date":
-        if rules.type:
-            present = rewrite(present, r"^(\d{5}|\d{8})$", spell_out)
-        column, doubt = read_dates(present, rules.date_order)
+        days = rewrite(present, r"^(\d{5}|\d{8})$", spell_out) if rules.type else present
+        column, doubt = read_dates(days, rules.date_order)
+        if days is not present:
+            column.remarks.append("whole numbers were read as dates.")
     else:
         return _categories(text)
     if rules.type or _strays_are_few(column):

@@ -8,14 +8,12 @@ from service.reading.grid import numbered
 from service.reading.numeric_header import numbers_are_names
 from service.reading.options import ReadOptions
 from service.reading.refusals import no_rows, option_needed
-from service.reading.spellings import COMMENT, SPACES
+from service.reading.spellings import COMMENT, SPACES, UNIT
 from service.reading.top_rows import Body, Row
 
-_RULE = re.compile(r":?[-=]{3,}:?")
+_RULE, _DASHES = re.compile(r"[-=]{3,}"), re.compile(r":?[-=]+:?")
 _IN_PLACE_OF_A_NUMBER = re.compile(r"[<>~≤≥].*|#.*[!?]|n\.?d\.?|unknown", re.IGNORECASE)
-_UNIT = re.compile(
-    r"\(\D.*\)|\[.+\]|[%$€£]|°.|[kcmnµμd]?[gmlsL][23²³]?(/\w+)?|years?|days?|min|h|mm?Hg"
-)
+_UNIT = re.compile(rf"\(\D.*\)|\[.+\]|[%$€£]|{UNIT}")
 
 
 @dataclass(frozen=True)
@@ -177,7 +175,8 @@ def _header_follows(rows: list[Row], body: Body) -> bool:
 
 
 def _holds_units(row: Row, body: Body) -> bool:
-    if all(_RULE.fullmatch(row.text[position]) for position in row.filled):
+    rule = _RULE if len(row.filled) < 2 else _DASHES
+    if all(rule.fullmatch(row.text[position]) for position in row.filled):
         return True
     if row.text[-2:] in ([f"({n})", f"({n + 1})"] for n in range(1, len(row.text))):
         return True  # the columns' numbers, as in official statistics

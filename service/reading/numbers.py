@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from engine.core.arrays import BoolVector
 from service.reading.cells import Column, Doubt, filled, marked, matching, only, rewrite
 from service.reading.options import DecimalMark
-from service.reading.spellings import CURRENCIES, DECORATED, EITHER_WAY, NUMBER, plain_number
+from service.reading.spellings import CURRENCIES, DECORATED, EITHER_WAY, NUMBER, UNIT, plain_number
 
 _EXACT_IN_FLOATS = 2.0**53
 _PROOF = re.compile(r"[+-]?(?:\d*([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)")  # of the mark
 _CODE = r"^\s*(\d+E\d+|\(\d+\))\s*$"
+_MEASURE = re.compile(rf"-?(?:[\d.,]+(?: |(?=°))|\d+[.,]\d+)(?P<unit>{UNIT})")
 _COMMA_REMARK = "a comma is the decimal mark."
 
 
@@ -146,6 +147,15 @@ def code_or_number(text: pa.ChunkedArray, cell: str) -> Doubt | None:
         return None
     remedy = "Set types=COLUMN:category if such cells are codes, or types=COLUMN:number."
     return Doubt("types", pc.index(text, cell).as_py(), cell, remedy)
+
+
+def common_unit(text: pa.ChunkedArray) -> str | None:
+    """The unit that follows the number in most cells, as in 71.5 kg but not in 3m."""
+    for cell in text[:10].to_pylist():
+        if measure := _MEASURE.fullmatch(cell or ""):
+            fitting = matching(text, rf"^-?[\d.,]+ ?\Q{measure['unit']}\E$").sum()
+            return measure["unit"] if 3 * fitting >= 2 * filled(text) else None
+    return None
 
 
 def _in_one_unit(text: pa.ChunkedArray, valid: BoolVector) -> tuple[BoolVector, list[str]]:

@@ -1,6 +1,5 @@
 """A grid's columns typed together, so that one can settle what another leaves open."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,10 +7,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.core.profile import count_distinct, find_name
-from service.reading.cells import Column, Doubt, filled, matching
+from engine.core.profile import find_name
+from service.reading.cells import Column, Doubt, matching
 from service.reading.column_types import Rules, type_column
 from service.reading.grid import Grid
+from service.reading.hints import hinted_type, is_fractional, names_rows
 from service.reading.options import DeclaredType, ReadOptions
 from service.reading.refusals import long_cell, option_needed
 from service.reading.threads import LONG_COLUMN, map_ahead
@@ -19,7 +19,6 @@ from service.settings import TableLimits
 
 _HUGE_COLUMN = 2**18  # typing one leaves megabytes unused
 _WHOLE = r"^\s*-?\d+\s*$"
-_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|row ?(names?)?|#|no\.)|.*[a-z]I[Dd]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +50,13 @@ def type_columns(
             missing = [*options.missing, *corrections.missing.get(name, ())]
             rules = replace(usual, type=types.get(name), missing=missing)
         column = type_column(cells, rules)
-        if not rules.type and _names_rows(position, cells, column, grid):
-            if isinstance(column, Doubt) or column.strays is not None or _is_fractional(column):
+        if not rules.type and names_rows(position, cells, column, grid):
+            if isinstance(column, Doubt) or column.strays is not None or is_fractional(column):
                 column = type_column(cells, replace(rules, type="label"))
             else:
                 column = replace(column, role="label")
+        elif not rules.type and (hinted := hinted_type(position, column, grid)):
+            column = type_column(cells, rules := replace(rules, type=hinted))
         if isinstance(column, Doubt):
             doubtful[position] = cells, rules
         if len(cells) > _HUGE_COLUMN:
@@ -74,37 +75,6 @@ def type_columns(
     for column in columns.values():
         _check_lengths(column, grid, limits)
     return columns
-
-
-def _is_fractional(column: Column) -> bool:
-    return pa.types.is_floating(column.values.type)
-
-
-def _names_rows(position: int, cells: pa.ChunkedArray, column: Column | Doubt, grid: Grid) -> bool:
-    if position in grid.labels:
-        return True
-    if isinstance(column, Doubt):
-        return False
-    if column.strays is not None:
-        # A matrix whose labels are partly numbers.
-        return (
-            position == 0 and len(cells) < len(grid.names) and cells.to_pylist() == grid.names[1:]
-        )
-    name = grid.names[position]
-    # Elsewhere, an index is as likely to be one of prices.
-    is_index = name.lower() == "index" and (
-        (position == 0 and name.islower()) or _numbers_the_rows(column.values)
-    )
-    return bool(
-        len(grid.names) > 1
-        and (is_index or _IDENTIFIER.fullmatch(name))
-        and not _is_fractional(column)
-        and count_distinct(column.values) == filled(column.values) > 1
-    )
-
-
-def _numbers_the_rows(values: pa.ChunkedArray) -> bool:
-    return pa.types.is_integer(values.type) and pc.max(values).as_py() <= len(values)
 
 
 def _habits(typed: list[Column | Doubt], grid: Grid) -> dict[str, Any]:

@@ -191,3 +191,23 @@ def test_identifiers_are_labels_unless_they_repeat_or_are_declared():
 )
 def test_an_index_is_labels_only_if_it_numbers_the_rows_or_is_that_of_pandas(content, role):
     assert read(content).profile.column("index").role == role
+
+
+def test_an_identifier_stays_labels_with_a_word_among_its_numbers():
+    assert roles(read("id,x,y\n11,1,2\n12,3,4\nTotal,4,6\n"))["id"] == "label"
+
+
+def test_whole_numbers_are_days_under_the_name_of_a_date():
+    reading = read("visit_date,EndDate,paid_to_date,date\n43924,20200403,43924,7\n")
+    assert list(reading.table.to_pylist()[0].values()) == [*[date(2020, 4, 3)] * 2, 43924, 7]
+    assert "read as dates" in reading.notes[0]
+
+
+def test_measurements_lose_their_unit_but_doses_and_labels_keep_it():
+    assert values("71.5 kg", "NA", "-2 kg", "80kg") == [71.5, None, -2, 80]
+    mixed = column("1 kg", "2 kg", "500 g", "3 kg", "4 kg")
+    assert mixed.profile.column("x").stray.text == "500 g"
+    doses = ["5 mg", "10 mg"] * 2
+    assert values(*doses) == doses
+    assert values(*doses, types=["x:number"]) == [5, 10] * 2
+    assert cells("dose,n\n5 mg,1\n10 mg,2\n")["dose"] == doses[:2]

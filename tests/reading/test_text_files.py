@@ -39,6 +39,7 @@ SAVED = {
     "comments": f"# Source: a, b\n# Year: 2020\n{HEADER}\n# checked\n{ROWS}",
     "group names above": "Place,Values,\n" + CLEAN,
     "units": f"{HEADER}\n,km2,%\n{ROWS}",
+    "dashes for units": f"{HEADER}\n,-,-\n{ROWS}",
     "gap below the header": f"{HEADER}\n\n{ROWS}",
     "empty rows": CLEAN.replace("\nZ", "\n\n  \n,,\nZ") + ",,\n\n",
     "empty columns": "".join(f",{line},\n" for line in CLEAN.splitlines()),

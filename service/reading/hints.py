@@ -1,0 +1,61 @@
+"""What a column's name and place say of it, beyond what its cells do."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.core.profile import count_distinct
+from service.reading.cells import Column, Doubt, filled
+from service.reading.grid import Grid
+from service.reading.numbers import common_unit
+from service.reading.options import DeclaredType
+
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|row ?(names?)?|#|no\.)|.*[a-z]I[Dd]")
+_DATE = re.compile(r"(?i:(?!.*to.date)(.*[ _.-])?date([ _.-].*)?)|.*[a-z](?<!To)Date")
+_DAYS = range(30_000, 60_000), range(1900_01_01, 2100_01_01)  # a spreadsheet's, and 20200403
+_MOST_DOSES = 10
+
+
+def is_fractional(column: Column) -> bool:
+    return pa.types.is_floating(column.values.type)
+
+
+def names_rows(position: int, cells: pa.ChunkedArray, column: Column | Doubt, grid: Grid) -> bool:
+    if position in grid.labels:
+        return True
+    if isinstance(column, Doubt) or len(grid.names) == 1:
+        return False
+    name, has_strays = grid.names[position], column.strays is not None
+    is_square = position == 0 and len(cells) == len(grid.names) - 1
+    if has_strays and is_square and cells.to_pylist() == grid.names[1:]:
+        return True  # a matrix whose labels are partly numbers
+    if name.lower() == "index":  # which may also be one of prices
+        is_named = (position == 0 and name.islower()) or _numbers_the_rows(column.values)
+    else:
+        is_named = bool(_IDENTIFIER.fullmatch(name))
+    if not is_named or is_fractional(column):
+        return False
+    values = cells if has_strays else column.values
+    return count_distinct(values) == filled(values) > 1
+
+
+def hinted_type(position: int, column: Column | Doubt, grid: Grid) -> DeclaredType | None:
+    """For days written as whole numbers, and measurements written with their unit."""
+    if isinstance(column, Doubt):
+        return None
+    values = column.values
+    if pa.types.is_integer(values.type) and _DATE.fullmatch(grid.names[position]):
+        ends = pc.min_max(values).as_py()
+        if filled(values) and any(ends["min"] in days and ends["max"] in days for days in _DAYS):
+            return "date"
+    # Doses such as 5 mg may label the rows or name a few groups.
+    may_label = position == 0 and len(grid.names) > 1
+    if pa.types.is_string(values.type) and not may_label and common_unit(values):
+        distinct = count_distinct(values)
+        return "number" if distinct > min(_MOST_DOSES, filled(values) / 2) else None
+    return None
+
+
+def _numbers_the_rows(values: pa.ChunkedArray) -> bool:
+    return pa.types.is_integer(values.type) and (pc.max(values).as_py() or 0) <= len(values)
