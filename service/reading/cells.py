@@ -39,6 +39,7 @@ class Doubt:
     cell: str
     remedy: str
     likely: DecimalMark | None = None  # if no other column settles it
+    is_padded: bool = False  # as 1,190 would be beside 68, were its comma decimal
 
 
 def filled(cells: pa.ChunkedArray) -> int:

@@ -11,7 +11,7 @@ from service.reading.grid import Grid, heading
 from service.reading.options import ReadOptions
 from service.reading.refusals import no_rows
 from service.reading.rows import is_footnote
-from service.reading.spellings import SPACES
+from service.reading.spellings import SPACES, kind_of
 
 _LONGEST_FOOTER = 30
 
@@ -64,6 +64,8 @@ def _has_empty_diagonal(grid: Grid, kept: BoolVector) -> bool:
     if not len(kept) == len(grid.columns) == kept.sum() + 1 > 2:
         return False
     counts = [int(_filled(column).sum()) for column in grid.columns]
+    if kept[[0, -1]].all() or kind_of(grid.columns[0][1].as_py() or "") == "word":
+        return False  # a gap between rows, or among labels
     return list(range(len(counts))) in (counts, counts[::-1])
 
 

@@ -128,17 +128,14 @@ def _doubt(text: pa.ChunkedArray, plain: pa.ChunkedArray) -> Doubt | None:
     index = int(open_cells.argmax())
     remedy = "Set decimal=point or decimal=comma to say which is the decimal mark."
     cell = text[index].as_py()
-    likely: DecimalMark = "." if "," in cell else ","
-    are_counts = _are_thousands(plain, open_cells)
-    return Doubt("decimal", index, cell, remedy, likely if are_counts else None)
-
-
-def _are_thousands(plain: pa.ChunkedArray, open_cells: BoolVector) -> bool:
-    """Whoever writes 68 without decimals does not pad 1,19 to 1,190, and seldom needs three."""
     wholes = matching(plain, r"^-?[1-9]\d\d?$").sum()
     if not wholes or matching(plain, r"^-?\d{4}").any():
-        return False
-    return bool((open_cells & matching(plain, "0$")).any() or wholes > open_cells.sum())
+        return Doubt("decimal", index, cell, remedy)
+    # Whoever writes 68 without decimals seldom needs three, and does not pad 1,19 with a zero.
+    is_padded = bool((open_cells & matching(plain, "0$")).any())
+    likely: DecimalMark = "." if "," in cell else ","
+    are_thousands = is_padded or wholes > open_cells.sum()
+    return Doubt("decimal", index, cell, remedy, likely if are_thousands else None, is_padded)
 
 
 def code_or_number(text: pa.ChunkedArray, cell: str) -> Doubt | None:

@@ -153,7 +153,7 @@ def _add_up(columns: dict[str, Column], rows: list[int], tolerance: float = _ROU
 def _last_is_exact_sum(columns: dict[str, Column]) -> bool:
     evidence, proper_sums = 1.0, 0
     for values in _numbers(columns):
-        if not _close(values[-1], np.nansum(values[:-1]), 1e-9):
+        if not (_close(values[-1], np.nansum(values[:-1]), 1e-9) or np.isnan(values).all()):
             return False
         if np.count_nonzero(np.nan_to_num(values[:-1])) > 2:  # 10, 20, 30 is no total
             proper_sums += 1

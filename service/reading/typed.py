@@ -78,14 +78,17 @@ def type_columns(
 
 
 def _habits(typed: list[Column | Doubt], grid: Grid) -> dict[str, Any]:
-    """What the columns that leave no doubt agree on, or else the usual mark, if it is likely."""
+    """What the columns that leave no doubt agree on, or else the decimal mark that is likely."""
     proven = {
         option: {getattr(each, option) for each in typed if isinstance(each, Column)} - {None}
         for option in ("decimal", "date_order")
     }
-    likely = {each.likely for each in typed if isinstance(each, Doubt)}
-    proven["decimal"] = proven["decimal"] or likely & {
-        "," if grid.doubt_points == "always" else "."
+    usual = "," if grid.doubt_points == "always" else "."
+    doubts = (each for each in typed if isinstance(each, Doubt))
+    proven["decimal"] = proven["decimal"] or {
+        each.likely
+        for each in doubts
+        if each.likely == usual or (each.likely == "." and each.is_padded)
     }
     return {option: values.pop() for option, values in proven.items() if len(values) == 1}
 

@@ -94,7 +94,7 @@ def test_whole_numbers_beside_it_show_that_a_mark_groups_thousands():
     assert values("68", "1,190") == [68, 1190]
     assert values("68", "119", "1,234") == [68, 119, 1234]
     assert cells('a,b\n"2,345","1,190"\n"3,456",68\n')["a"] == [2345, 3456]
-    assert cells("a;b\nx;1.190\ny;68\n")["b"] == [1190, 68]
+    assert cells("a;b\nx;1.190\ny;68\n")["b"] == cells("a;b\nx;1,190\ny;68\n")["b"] == [1190, 68]
     assert cells('a,b\n"0,5","1,190"\n2,68\n')["b"] == [1.19, 68]
     assert refusal(column, "6800", "68", "1,190").code == "ambiguous_number"
     assert refusal(read, "a;b\nx;1,234\ny;68\nz;12\n").code == "ambiguous_number"

@@ -17,6 +17,7 @@ SAVED = {
     "dashes": ",A,B,C,D/A,-,3,4,6/B,3,-,5,7/C,4,5,-,8/D,6,7,8,-",
     "dashes, no labels": "-,3,4,6/3,-,5,7/4,5,-,8/6,7,8,-",
     "lower, padded": ",A,B,C,D/A,,,,/B,3,,,/C,4,5,,/D,6,7,8,",
+    "lower, padded, with a gap": ",A,B,C,D//A,,,,/B,3,,,/C,4,5,,/D,6,7,8,",
     "lower, padded, column labels": "A,B,C,D/,,,/3,,,/4,5,,/6,7,8,",
     "lower, ragged": "x,A,B,C,D/A,0/B,3,0/C,4,5,0/D,6,7,8,0",
     "lower, ragged, no diagonal": ",A,B,C,D/A/B,3/C,4,5/D,6,7,8",
@@ -70,6 +71,10 @@ def test_totals_are_noted_and_not_analysed(name):
     content = WITH_TOTALS.format(name)
     assert read_matrix(dataset(content)).values.tolist() == [[68, 20], [26, 17], [7, 94]]
     assert "totals in line 5" in read(content).notes[0]
+
+
+def test_an_unnamed_total_is_found_beside_an_empty_column():
+    assert cells("k,a,b\n,68,20\n,26,17\n,7,94\n,101,131\n")["a"] == [68, 26, 7]
 
 
 def test_totals_can_be_kept():
