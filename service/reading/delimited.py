@@ -20,7 +20,7 @@ from service.reading.options import SEPARATORS, ReadOptions
 from service.reading.refusals import check_shape, no_rows, too_large
 from service.reading.rows import Shape, is_blank, is_data, triangle_of
 from service.reading.single_column import is_single_column
-from service.reading.spellings import COMMENT, kind_of, quotes_all_text
+from service.reading.spellings import COMMENT, kind_of, quotes_all_text, unquoted
 from service.settings import TableLimits
 
 _HEAD_LINES, _HEAD_LENGTH, _FEWEST_HEAD_LINES = 100, 2**17, 12
@@ -114,7 +114,8 @@ def _dialect(head: list[str], options: ReadOptions) -> tuple[Dialect, list[str]]
     if dialect.quote == "'" and not options.quote:
         notes.append("Cells are quoted with apostrophes.")
     as_in_r = dialect.quote == '"' and quotes_all_text(dialect.regular(sample))
-    return replace(dialect, bare_na_is_missing=as_in_r), notes
+    spaced = f"{dialect.separator} " in unquoted(sample, dialect.quote or '"')
+    return replace(dialect, spaced=spaced, bare_na_is_missing=as_in_r), notes
 
 
 def _line(text: TextIO) -> str:

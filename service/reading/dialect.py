@@ -18,13 +18,14 @@ class Dialect:
     separator: str = ","  # a space stands for any run of spaces and tabs
     quote: str | None = '"'
     backslashes: bool = False  # escape a quote, as in R's write.table
+    spaced: bool = False  # a space may come between a separator and a quote
     bare_na_is_missing: bool = False  # all text is quoted, as R does it
 
     def regular(self, lines: str) -> str:
         """Whole lines, rewritten so that any CSV parser reads them alike."""
         if self.backslashes:
             lines = lines.replace(f"\\{self.quote}", f"{self.quote}" * 2)
-        if self.quote and self.quote in lines and " " in lines:
+        if self.spaced and self.quote:
             # Only a quote that opens a cell is followed by text, so no quoted cell is changed.
             mark, quote = re.escape(self.separator), self.quote
             lines = re.sub(rf"{mark} +(?={quote}[^{quote}{mark}\n])", self.separator, lines)

@@ -37,11 +37,6 @@ def _are_phrases(lines: list[str], dialect: Dialect) -> bool:
     lower = numeric[len(rows) // 2 :]
     if 2 * sum(lower) < len(lower):
         return True
-    # Under a single name, "Group 1" and "Group 2" are no rows with labels.
-    starts = [row[0] for row in rows[1:]]
-    return (
-        len(rows[0]) == 1
-        and numeric[1]
-        and len(set(starts)) < len(starts)
-        and not any(kind_of(start) == "number" for start in starts)
-    )
+    # Under a single name, the words of "Group 1" or "5 kg" repeat, and rows' labels would not.
+    words = [cell for row in rows[1:] for cell in row if kind_of(cell) == "word"]
+    return len(rows[0]) == 1 and numeric[1] and len(set(words)) < len(words)

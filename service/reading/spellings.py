@@ -95,9 +95,14 @@ def _kind_of(cell: str) -> Kind:
     return "date" if date_parts(cell) else "word"
 
 
+def unquoted(lines: str, quote: str) -> str:
+    """What stands outside quotes."""
+    return "".join(lines.split(quote)[::2])
+
+
 def quotes_all_text(lines: str) -> bool:
     """As R does, which tells a missing NA from the text "NA"."""
-    words = set(re.findall(r"[^\W\d]+", re.sub(r'"[^"]*"', "", lines)))
+    words = set(re.findall(r"[^\W\d]+", unquoted(lines, '"')))
     return lines[:1] == '"' and words <= {"NA", "NaN", "Inf", "TRUE", "FALSE", "e", "E"}
 
 

@@ -123,6 +123,7 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
             'home town\nRome\n"Bath, UK"\nNew York\n',
             {"home town": ["Rome", "Bath, UK", "New York"]},
         ),
+        ("mass\n71.5 kg\n80 kg\n", {"mass": [71.5, 80]}),
         ("arm\nGroup 1\nGroup 2\n", {"arm": ["Group 1", "Group 2"]}),
         ("start date\n3 May 2020\n", {"start date": [date(2020, 5, 3)]}),
         ("eye hair\nblue red\ngrey fair\n", {"eye": ["blue", "grey"], "hair": ["red", "fair"]}),
