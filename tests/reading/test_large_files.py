@@ -56,6 +56,12 @@ def test_only_blocks_with_remarks_are_read_in_python(monkeypatch):
     assert "Left out the remarks in lines 2, 4, 500006." in reading.notes
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+def test_the_only_accent_may_come_late(encoding):
+    content = "city,x\n" + "Paris,1.25\n" * 20_000 + "Genève,2.25\n"
+    assert read(content.encode(encoding)).table["city"][-1].as_py() == "Genève"
+
+
 def test_a_file_cut_short_within_quotes_is_refused():
     assert refusal(read, ROWS + 'last,1.5,"and so').code == "unclosed_quote"
 
