@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from engine.clustering.inputs import informative
+from engine.components.charts import MOST_ROWS_DRAWN
 from engine.components.inputs import (
     MOST_LEVELS,
     Sample,
@@ -141,7 +142,8 @@ def table_cost(rows: float, numbers: int, levels: Sequence[int], dimensions: int
     kept = min(dimensions, side)
     pairs = (3e-11 * numbers**2 + 5e-10 * len(levels) * variables) * (rows > width)
     return Cost(
-        seconds=4.5e-3
+        seconds=3e-3
+        + 2e-6 * min(rows, MOST_ROWS_DRAWN)
         + 3e-5 * variables
         + rows * (6e-9 * numbers + 4e-8 * len(levels) + 2e-8 * kept + pairs)
         + 1.5e-10 * side**2 * width,

@@ -70,7 +70,7 @@ class TableClustering(TableMethod):
         }[self.algorithm]
         return self.table_cost(
             profile,
-            5e-6 * (width + min(lines, 1000)) + decomposition_seconds(lines, width) + seconds,
+            5e-6 * width + 4e-5 * min(lines, 200) + decomposition_seconds(lines, width) + seconds,
             lines * (14 * width + 30),
             "Use the algorithm 'kmeans' with fewer 'starts', or a smaller table.",
         )
