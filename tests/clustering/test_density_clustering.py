@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist
 
 from engine.clustering.density import dbscan as dbscan_module
 from engine.clustering.density.boxes import build_boxes, nearest
+from engine.clustering.density.climbing import climb
 from engine.clustering.density.dbscan import dbscan
 from engine.clustering.density.modes import mode_clusters
 from tests.support.groupings import (
@@ -63,6 +64,14 @@ def test_in_one_column_basins_lie_between_the_antimodes():
     found = mode_clusters(values[:, None], weights, 0, 0.1)
     np.testing.assert_allclose(np.sort(found.centres[:, 0]), grid[1:-1][turns < 0], atol=1e-3)
     assert same_partition(found.labels, np.searchsorted(grid[1:-1][turns > 0], values))
+
+
+def test_a_step_uphill_is_to_the_weighted_mean_though_far_boxes_are_passed_by():
+    rng = np.random.default_rng(2)
+    points, weights = rng.uniform(0, 40, (1500, 2)), rng.lognormal(size=1500)
+    pulls = weights * np.exp(-cdist(points[:100], points, "sqeuclidean") / 2)
+    stepped = climb(build_boxes(points, weights), points[:100], stop=0, most=1)
+    np.testing.assert_allclose(stepped, pulls @ points / pulls.sum(axis=1)[:, None], atol=1e-11)
 
 
 def test_a_row_on_an_antimode_is_no_mode():

@@ -18,6 +18,7 @@ Criterion = Literal["condorcet", "chi_square", "scalar_product"]
 LARGEST_PAIRED = 3000  # patterns for which the gain of every pair is held
 LARGEST_PROGRAMME = 400  # patterns in one integer programme
 ITERATIONS = 100_000
+_USUAL_CLUSTERS = 300
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -132,8 +133,13 @@ def start_seconds(patterns: float, features: float, clusters: float) -> float:
     return passes * (2e-5 + patterns * (features + 4) * (4e-9 + 1.5e-10 * clusters))
 
 
-def default_starts(seconds: float) -> int:
-    return int(np.clip(10 / seconds, 2, 20))
+def clusters_in_use(patterns: float, room: int, averaged: bool) -> float:
+    """A criterion that chooses its own number seldom fills its room."""
+    return room if averaged else min(room, _USUAL_CLUSTERS + patterns / 400)
+
+
+def default_starts(patterns: float, features: float, room: int) -> int:
+    return int(np.clip(10 / start_seconds(patterns, features, min(room, _USUAL_CLUSTERS)), 2, 20))
 
 
 def _patterns(

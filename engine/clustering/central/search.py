@@ -12,6 +12,7 @@ from engine.clustering.central.problem import (
     LARGEST_PROGRAMME,
     CentralPartition,
     Problem,
+    clusters_in_use,
     default_starts,
     slots,
     start_seconds,
@@ -66,13 +67,13 @@ def fixed_partitions(
 def _search(
     problem: Problem, rooms: Sequence[int], starts: int | None, seed: int, runner: Runner
 ) -> list[BestStart[Found]]:
+    shape = len(problem), problem.index.shape[1]
+
     def candidate(room: int) -> Candidate[Found]:
-        in_use = room if problem.averaged else min(room, 300)
-        seconds = start_seconds(len(problem), problem.index.shape[1], in_use)
         return Candidate(
             attempt=lambda _, rng: attempt(problem, room, rng),
-            starts=starts or default_starts(seconds),
-            seconds=seconds,
+            starts=starts or default_starts(*shape, room),
+            seconds=start_seconds(*shape, clusters_in_use(len(problem), room, problem.averaged)),
             key=(room,),
         )
 

@@ -13,6 +13,7 @@ from engine.clustering.central.problem import (
     LARGEST_PROGRAMME,
     Criterion,
     chi_square_problem,
+    clusters_in_use,
     condorcet_problem,
     default_starts,
     scalar_product_problem,
@@ -109,7 +110,13 @@ class CentralPartition(CloudMethod):
         rooms = cluster_counts(self.clusters or slots(patterns, features, levels))
         if self._numeric:
             rooms = [min(rooms[0], 2 * levels + 1)]
-        each = [start_seconds(patterns, features, room) for room in rooms]
+        search = sum(
+            (self.starts or default_starts(patterns, features, room))
+            * start_seconds(
+                patterns, features, clusters_in_use(patterns, room, bool(self.clusters))
+            )
+            for room in rooms
+        )
         paired, proved = min(patterns, LARGEST_PAIRED), min(patterns, LARGEST_PROGRAMME)
         if self.clusters:
             side = min(paired, levels)
@@ -118,9 +125,7 @@ class CentralPartition(CloudMethod):
             bound = 2e-10 * paired**2 * features + 3e-5 * min(self.budget, proved**4 / 200)
             held = 32 * paired**2 + 1000 * proved**2
         return Cost(
-            seconds=sum((self.starts or default_starts(one)) * one for one in each)
-            + handling_seconds(profile.rows, 5 * features)
-            + bound,
+            seconds=search + handling_seconds(profile.rows, 5 * features) + bound,
             memory=CHART_BYTES
             + 64.0 * profile.rows * (features + 2)
             + 32 * levels * rooms[-1]

@@ -72,7 +72,7 @@ def trimmed_effort(rows: int, columns: int, starts: int) -> Effort:
         sample_per_cluster=200,
         overhead=8e-4 + 1e-8 * columns**3,
         per_row=1e-7 + 1e-8 * columns**2,  # with more columns, more exchanges follow the steps
-        per_pair=7e-9 * (columns + 4),
+        per_pair=8e-9 * (columns + 4),
     )
 
 
@@ -99,7 +99,7 @@ def projection_effort(rows: int, columns: int, starts: int, index: str) -> Effor
         sample_per_cluster=200,
         shakes=3,
         overhead=9e-4 + 3e-8 * squares * (columns + 100) if squares else 2e-4,
-        per_row=6e-8 * (columns + 5) + 2e-9 * squares if squares else 7e-9 * (columns + 10),
+        per_row=4.5e-8 * (columns + 5) + 2e-9 * squares if squares else 7e-9 * (columns + 10),
         per_pair=5e-8 * (columns + 3) if own else 6e-8,
     )
 
