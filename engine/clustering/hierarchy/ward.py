@@ -26,11 +26,11 @@ class _Forest(NamedTuple):
     centres: Matrix
     weights: Vector
     rough: Matrix32  # (dimensions, slots)
-    lightness: Vector32  # 1 / weight
+    lightness: Vector32  # 1 / weight; in the chain NaN, which passes no screen
     nodes: IntVector  # in each slot
     slots: IntVector  # of each node
     chain: IntVector  # nodes, each the nearest to the one before
-    chained: BoolVector  # by node; a node stays so when it has been merged
+    taken: BoolVector  # by node: whether it has ever been in the chain
     rivals: IntVector  # by place in the chain: the node that was second nearest, or -1
     floors: Vector  # likewise: none but the nearest costs less
     children: IntMatrix
@@ -61,7 +61,7 @@ def ward_tree(points: Matrix, weights: Vector | None = None) -> Tree:
         nodes=np.arange(size),
         slots=np.arange(2 * size),
         chain=np.zeros(size, dtype=np.int64),
-        chained=np.zeros(2 * size, dtype=np.bool_),
+        taken=np.zeros(2 * size, dtype=np.bool_),
         rivals=np.zeros(size, dtype=np.int64),
         floors=np.zeros(size),
         children=np.zeros((size - 1, 2), dtype=np.int64),
@@ -80,7 +80,7 @@ def ward_tree(points: Matrix, weights: Vector | None = None) -> Tree:
     return Tree(np.sort(renamed[forest.children[order]], axis=1), losses)
 
 
-@subroutine()
+@subroutine(inline=True)
 def _loss(centres: Matrix, weights: Vector, one: int, other: int) -> float:
     return square_between(centres, one, centres, other) / (1 / weights[one] + 1 / weights[other])
 
@@ -88,14 +88,14 @@ def _loss(centres: Matrix, weights: Vector, one: int, other: int) -> float:
 @subroutine(inline=True)
 def _two_nearest(forest: _Forest, left: int, tip: int, least: float) -> tuple[int, int, float]:
     """The cheapest slots outside the chain that cost under `least`, and the second one's cost."""
-    centres, weights, rough, lightness, nodes, _, _, chained = forest[:8]
+    centres, weights, rough, lightness = forest[:4]
     point, squares, norm = forest.point, forest.squares, 0.0
     for axis in range(len(point)):
         point[axis] = rough[axis, tip]
         norm += centres[tip, axis] ** 2
     blur = (_ROUNDING * math.sqrt(norm) + _UNDERFLOW) * math.sqrt(weights[tip]) + _UNDERFLOW
     margin = 1 + _ROUNDING * (len(point) + 8)
-    nearest, rival, floor, own = -1, -1, least, lightness[tip]
+    nearest, rival, floor, own = -1, -1, least, np.float32(1 / weights[tip])
     limit = np.float32(margin * (math.sqrt(floor) + blur) ** 2)
     for start in range(0, left if least else 0, _STRETCH):
         count = min(_STRETCH, left - start)
@@ -107,7 +107,7 @@ def _two_nearest(forest: _Forest, left: int, tip: int, least: float) -> tuple[in
                 passed |= squares[here + j] <= limit * (own + lightness[there + j])
             for slot in range(start + first, start + min(first + _GLANCE, count) if passed else 0):
                 if squares[slot - start] <= limit * (own + lightness[slot]):
-                    loss = np.inf if chained[nodes[slot]] else _loss(centres, weights, tip, slot)
+                    loss = _loss(centres, weights, tip, slot)
                     if loss < least:
                         nearest, least, rival, floor = slot, loss, nearest, least
                     elif loss < floor:
@@ -118,7 +118,7 @@ def _two_nearest(forest: _Forest, left: int, tip: int, least: float) -> tuple[in
 
 @kernel()
 def _follow_chain(forest: _Forest, merges: int, length: int, steps: int) -> tuple[int, int]:
-    centres, weights, rough, lightness, nodes, slots, chain, chained = forest[:8]
+    centres, weights, rough, lightness, nodes, slots, chain, taken = forest[:8]
     rivals, floors, children, losses = forest[8:12]
     size, merged = len(nodes), -1
     for _step in range(steps):
@@ -126,7 +126,8 @@ def _follow_chain(forest: _Forest, merges: int, length: int, steps: int) -> tupl
         if last == 0:
             break
         if length == 0:
-            chain[0], chained[nodes[0]], length, merged = nodes[0], True, 1, -1
+            chain[0], taken[nodes[0]], lightness[0] = nodes[0], True, np.nan
+            length, merged = 1, -1
         end = length - 1
         tip, before = slots[chain[end]], slots[chain[max(end - 1, 0)]]
         back = _loss(centres, weights, tip, before) if end else np.inf
@@ -134,13 +135,13 @@ def _follow_chain(forest: _Forest, merges: int, length: int, steps: int) -> tupl
         union = _loss(centres, weights, tip, merged) if merged >= 0 else np.inf
         if merged >= 0 and min(back, union) <= floors[end]:
             nearest = merged if union < back else -1
-        elif merged >= 0 and rivals[end] >= 0 and not chained[rivals[end]]:
+        elif merged >= 0 and rivals[end] >= 0 and not taken[rivals[end]]:
             nearest = slots[rivals[end]]
         else:
             nearest, rival, floors[end] = _two_nearest(forest, last + 1, tip, back)
             rivals[end] = nodes[rival] if rival >= 0 else -1
         if nearest >= 0:
-            chain[length], chained[nodes[nearest]] = nodes[nearest], True
+            chain[length], taken[nodes[nearest]], lightness[nearest] = nodes[nearest], True, np.nan
             length, merged = length + 1, -1
             continue
         kept, freed, node = min(tip, before), max(tip, before), size + merges
