@@ -47,5 +47,8 @@ if __name__ == "__main__":
     noises = (0.2, 0.3, 0.4, 1)
     print_table(
         ["columns", "clusters", *(f"{noise:.0%} random" for noise in noises)],
-        ([*shape, *(proofs(*shape, noise) for noise in noises)] for shape in [(10, 4), (7, 3), (9, 2)]),
+        (
+            [*shape, *(proofs(*shape, noise) for noise in noises)]
+            for shape in [(10, 4), (7, 3), (9, 2)]
+        ),
     )
