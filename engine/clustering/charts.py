@@ -9,7 +9,7 @@ from engine.clustering.inputs import Cloud
 from engine.core.arrays import IntVector, Matrix
 from engine.core.charts import (
     ACCENT,
-    MAIN,
+    COLORS,
     Chart,
     category,
     count,
@@ -20,8 +20,7 @@ from engine.core.charts import (
 )
 from engine.core.dimensions import fixed_signs
 
-_COLORS = [MAIN, ACCENT, "#2f855a", "#805ad5", "#c53030", "#319795", "#975a16", "#d53f8c"]
-_COLORS += ["#63b3ed", "#d69e2e", "#68d391", "#1a365d"]
+_COLORS = [*COLORS, "#d53f8c", "#63b3ed", "#d69e2e", "#68d391", "#1a365d"]
 _NOISE_COLOR = "#1a202c"
 _MOST_POINTS, _CROWD, _LONGEST_LEGEND = 2000, 300, 20
 

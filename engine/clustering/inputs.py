@@ -179,6 +179,7 @@ def column_notices(
     used: Sequence[str], constant: Sequence[str], profile: Profile, read: Collection[str]
 ) -> list[Notice]:
     """Name the constants and identifiers that are used, or that the default has left out."""
+    read = set(read)
     unused = [
         column
         for column in profile.columns

@@ -37,7 +37,9 @@ class AssociationSummary(RowCounts):
     permutation_mean: float | None
     """RV's exact mean when the sets are unrelated, which is far from 0 if they are wide."""
     permutation_variance: float | None
+    """RV's exact variance when the sets are unrelated."""
     standardized_rv: float | None
+    """RV less that mean, in standard deviations."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -97,8 +99,8 @@ class AssociationReport(Report):
         title = _TITLES[self.measure]
         return figure(tiles_panel(title, self.first, self.second, self.found.values))
 
-    @chart("shuffles")
-    def shuffles_chart(self) -> Chart | None:
+    @chart("null_distribution")
+    def null_chart(self) -> Chart | None:
         """The strength of the association, among those of shuffled rows."""
         if not len(self.found.null):
             return None

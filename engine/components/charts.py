@@ -8,8 +8,7 @@ import numpy as np
 
 from engine.core.arrays import Cube, IntVector, Matrix, Vector
 from engine.core.charts import (
-    ACCENT,
-    MAIN,
+    COLORS,
     Chart,
     category,
     figure,
@@ -21,7 +20,6 @@ from engine.core.charts import (
 from engine.core.maps import Points, map_panel
 from engine.core.report import Columns
 
-COLORS = [MAIN, ACCENT, "#2f855a", "#805ad5", "#c53030", "#319795", "#975a16"]
 MOST_ROWS_DRAWN = 3000
 _MOST_TILES, _TILE, _SMALL_TILE = 48, 24, 12  # on a side; pixels
 

@@ -41,9 +41,9 @@ class ContiguityReport(ComponentReport):
         elif (flat := int((self.ratios < _ROUND_OFF).sum())) > 1:
             detail = (
                 f"Joined rows are equal on the first {flat} dimensions, whose directions are "
-                "therefore arbitrary. Join more rows, as by raising 'neighbours' or 'threshold'."
+                "therefore arbitrary. Join more rows, as by raising 'neighbors' or 'threshold'."
             )
-            notices.append(Notice(code="equal_neighbours", detail=detail))
+            notices.append(Notice(code="equal_neighbors", detail=detail))
         return notices
 
     def eigenvalue_details(self) -> Columns:

@@ -50,6 +50,7 @@ class FunctionalModel(FittedModel):
 
 class FunctionalSummary(ComponentSummary):
     subjects: int
+    """The number of curves or sequences."""
     times: int
     """How many common times the curves or sequences were read at."""
 

@@ -46,7 +46,7 @@ def all_apart(places: Matrix, distance: float) -> bool:
 
 
 def nothing_joined() -> InputError:
-    detail = "No two rows lie within 'threshold' of each other; raise it, or use 'neighbours'."
+    detail = "No two rows lie within 'threshold' of each other; raise it, or use 'neighbors'."
     return InputError("no_edges", detail, parameter="threshold")
 
 

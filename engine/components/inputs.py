@@ -107,7 +107,7 @@ def read_sample(
         supplementary={name: name in coded for name in supplementary},
         label=label,
         notices=[
-            *column_notices(numbers, constant, profile, set(read)),
+            *column_notices(numbers, constant, profile, read),
             *set_aside("empty_column", "columns without a value", empty),
             *set_aside("empty_level", "levels of no row in use", _lost(whole, data, categories)),
         ],

@@ -27,6 +27,7 @@ class ComponentSummary(RowCounts):
     total_inertia: float
     """The sum of the variances, which the eigenvalues are shares of."""
     first_eigenvalue: float
+    """The inertia along the first dimension."""
     share: float
     """Of the total inertia, in the dimensions that have coordinates."""
 

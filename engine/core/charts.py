@@ -14,6 +14,7 @@ Layer = dict[str, Any]
 Channel = dict[str, Any]
 
 MAIN, ACCENT, MUTED = "#2b6cb0", "#dd6b20", "#a0aec0"
+COLORS = [MAIN, ACCENT, "#2f855a", "#805ad5", "#c53030", "#319795", "#975a16"]
 WIDTH, HEIGHT = 560, 320
 _MOST_MARKS = 5000
 _CONFIG = {
@@ -21,7 +22,7 @@ _CONFIG = {
     "axis": {"gridOpacity": 0.4, "titleFontWeight": "normal", "labelFontSize": 11},
     "title": {"anchor": "start", "fontSize": 14, "offset": 12},
     "mark": {"color": MAIN},
-    "range": {"category": [MAIN, ACCENT, "#2f855a", "#805ad5", "#c53030", "#319795", "#975a16"]},
+    "range": {"category": COLORS},
 }
 
 

@@ -34,6 +34,7 @@ class DiscriminantSummary(GroupCounts):
     baseline_error_rate: float
     """Of always guessing the group that is likeliest beforehand."""
     folds: int
+    """The parts into which cross-validation split the rows."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from engine.clustering.inputs import Cloud
-from engine.components.charts import COLORS, MOST_ROWS_DRAWN
+from engine.components.charts import MOST_ROWS_DRAWN
 from engine.components.decomposition import Projection
 from engine.components.factors import FactorReport, Placed, Spectrum
 from engine.components.model import DIMENSIONS, ComponentModel
 from engine.core.arrays import IntVector, Matrix
-from engine.core.charts import MUTED, Chart, figure, thinned
+from engine.core.charts import COLORS, MUTED, Chart, figure, thinned
 from engine.core.dimensions import by_dimension
 from engine.core.maps import Points, map_panel
 from engine.core.report import Columns, Notice, Report, RowCounts, chart, table

@@ -15,5 +15,5 @@ def without_identifier(names: Sequence[str], profile: Profile) -> list[str]:
 
 
 def identifier_notices(used: Sequence[str], profile: Profile, read: Sequence[str]) -> list[Notice]:
-    notices = column_notices(used, [], profile, set(read))
+    notices = column_notices(used, [], profile, read)
     return [notice for notice in notices if notice.code == "identifier_column"]

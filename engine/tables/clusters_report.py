@@ -9,10 +9,9 @@ from engine.clustering.charts import criterion_chart
 from engine.clustering.hierarchy.dendrogram import dendrogram
 from engine.clustering.hierarchy.tree import Tree
 from engine.clustering.report import ClusteringReport
-from engine.components.charts import COLORS
 from engine.components.factors import Spectrum
 from engine.core.arrays import IntVector, Vector
-from engine.core.charts import MUTED, Chart, figure
+from engine.core.charts import COLORS, MUTED, Chart, figure
 from engine.core.maps import Points, map_panel
 from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
 from engine.tables.correspondence import Correspondence, correspondence
@@ -144,7 +143,7 @@ class TableClusteringReport(ClusteringReport):
         ]
         return figure(map_panel("Clusters", groups, axis_titles=self._spectrum.axis_titles()))
 
-    @chart("candidates")
+    @chart("criterion")
     def candidates_chart(self) -> Chart | None:
         """Calinski and Harabasz's index of each number of clusters."""
         return criterion_chart(self.tried, self.scores, "Calinski-Harabasz", self.chosen)

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.components.charts import COLORS
 from engine.components.decomposition import Projection
 from engine.components.factors import FactorReport, Placed, Spectrum
 from engine.core.arrays import Cube, Matrix
-from engine.core.charts import Chart, category, count, figure, layer, panel, quantity
+from engine.core.charts import COLORS, Chart, category, count, figure, layer, panel, quantity
 from engine.core.encoding import CategoryCoding
 from engine.core.maps import Points, map_panel
 from engine.core.report import Columns, Notice, RowCounts, chart, format_p_value, table

@@ -19,6 +19,7 @@ _HEAD, _BARB = 0.07, 0.45  # an arrow's: of the map's radius, and in radians
 
 class TransitionSummary(RowCounts):
     categories: int
+    """The number of rows, and of columns."""
     total_inertia: float
     skew_share: float
     """The share of the inertia that is net flow, rather than exchange."""

@@ -19,6 +19,7 @@ class TwoWaySummary(RowCounts):
     full_criterion: float
     """The same, of the whole table."""
     share: float
+    """`criterion` over `full_criterion`."""
     starts: int
     starts_reaching_best: int
 

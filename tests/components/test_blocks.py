@@ -141,13 +141,13 @@ def test_a_graph_of_cliques_gives_discriminant_analysis(api):
     assert first[0] == pytest.approx(first[1])
 
 
-@pytest.mark.parametrize("graph", [{"neighbours": 4}, {"threshold": 1.2}, {"edges": None}])
+@pytest.mark.parametrize("graph", [{"neighbors": 4}, {"threshold": 1.2}, {"edges": None}])
 def test_contiguity_follows_its_definition(api, graph):
     rng = np.random.default_rng(0)
     values, weights = rng.normal(size=(60, 3)) * [1, 50, 1e-3], rng.uniform(1, 3, 60)
     total = np.cov(values.T, aweights=weights, bias=True)
     distances = cdist(*[values / np.sqrt(total.diagonal())] * 2) + np.diag([np.inf] * 60)
-    joined = distances.argsort().argsort() < 4 if "neighbours" in graph else distances <= 1.2
+    joined = distances.argsort().argsort() < 4 if "neighbors" in graph else distances <= 1.2
     names = np.array([f"site {at}" for at in range(60)])
     if "edges" in graph:
         graph = {"edges": api.upload(named(names[np.argwhere(joined)]))}
@@ -162,7 +162,7 @@ def test_contiguity_follows_its_definition(api, graph):
     assert_same_axes(dimensions(job.table("scores")), centred @ vectors)
 
 
-@pytest.mark.parametrize("graph", [{"neighbours": 5}, {"neighbours": 40}, {"threshold": 1.0}])
+@pytest.mark.parametrize("graph", [{"neighbors": 5}, {"neighbors": 40}, {"threshold": 1.0}])
 def test_frequencies_are_joined_as_repeated_rows(api, graph):
     rng = np.random.default_rng(0)
     values, counts = rng.normal(size=(30, 3)), rng.integers(1, 5, 30)
@@ -180,7 +180,7 @@ def test_rows_that_tie_for_the_last_neighbour_share_its_place(api):
     links = nearer + tied * ((4 - nearer.sum(axis=1)) / tied.sum(axis=1))[:, None]
     steps = values[:, None] - values
     local = np.einsum("ij,ijk,ijl->kl", links, steps, steps) / (2 * links.sum())
-    job = api.run("contiguity_analysis", named(values), neighbours=4)
+    job = api.run("contiguity_analysis", named(values), neighbors=4)
     ratios = eigh(local, np.cov(values.T, bias=True))[0]
     assert column(job, "eigenvalues", "contiguity") == pytest.approx(ratios)
 
@@ -213,7 +213,7 @@ def test_results_that_the_data_cannot_decide_are_marked(api):
     names = list(named(values))
     jobs = {
         "saturated": api.run("generalized_cca", named(values), blocks=[names[:4], names[4:]]),
-        "equal_neighbours": api.run("contiguity_analysis", named(np.tile(values[:, :2], (12, 1)))),
+        "equal_neighbors": api.run("contiguity_analysis", named(np.tile(values[:, :2], (12, 1)))),
     }
     for code, job in jobs.items():
         assert [each["code"] for each in job.result["warnings"]] == [code]
@@ -249,7 +249,7 @@ def test_sharding_changes_nothing():
         ("generalized_cca", {"blocks": [["alt"], ["depth"]]}, "unknown_column"),
         ("redundancy_analysis", {}, "column_required"),
         ("redundancy_analysis", {"predictors": list(columns_of("doubs"))[:29]}, "too_few_rows"),
-        ("contiguity_analysis", {"neighbours": 30}, "too_few_rows"),
+        ("contiguity_analysis", {"neighbors": 30}, "too_few_rows"),
         ("contiguity_analysis", {"threshold": 1e-3}, "no_edges"),
         ("contiguity_analysis", {"edges": "example:farms"}, "unknown_label"),
     ],

@@ -34,6 +34,7 @@ class CentralSummary(RowCounts):
     disagreements: float | None
     """Condorcet: over pairs of rows, the columns that join a separated pair or the reverse."""
     agreements: float | None
+    """Condorcet: likewise, the columns that treat a pair as the partition does."""
     starts: int
     starts_reaching_best: int
 

@@ -39,8 +39,11 @@ class ComparisonSummary(RowCounts):
     chi_square_p_value: float
     """From the chi-square distribution, which needs expected counts of about 5."""
     cramers_v: float | None
+    """The chi-square, rescaled to run from 0 to 1."""
     first_groups: int
+    """The number of groups in `first`."""
     second_groups: int
+    """The number of groups in `second`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -140,8 +143,8 @@ class ComparisonReport(Report):
             )
         )
 
-    @chart("chance")
-    def chance_chart(self) -> Chart | None:
+    @chart("null_distribution")
+    def null_chart(self) -> Chart | None:
         """The adjusted Rand index of independent partitions, and the one observed."""
         if not len(self.chance) or not np.ptp(self.chance):
             return None

@@ -23,9 +23,13 @@ class DensitySummary(RowCounts):
     noise: int
     """Rows in no cluster."""
     bandwidth: float | None
+    """Of the kernel, for `modes`."""
     radius: float | None
+    """Within which rows are neighbours, for `dbscan`."""
     min_points: int | None
+    """The fewest rows that make a mode's cluster, or a core for `dbscan`."""
     subclusters: int | None
+    """How many stood for the rows, for `modes` and `birch`."""
     threshold: float | None
     """The largest radius of a subcluster; 0 if only equal rows were pooled."""
 

@@ -30,6 +30,7 @@ class WardSummary(RowCounts):
     moved: int
     """Rows that consolidation put in another cluster."""
     leaves: int
+    """The rows or subclusters that the tree begins with."""
     exact: bool
     """False if the tree's leaves are subclusters of differing rows."""
 

@@ -42,6 +42,7 @@ class TrimmedInputs(NamedTuple):
 
 class TrimmedSummary(PartitionSummary):
     outliers: int
+    """The number of rows that were trimmed."""
     log_determinant: float | None
     """Of W divided by the retained rows, where W is their pooled scatter. Null if W is singular."""
     bic: float | None

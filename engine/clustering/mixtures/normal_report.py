@@ -30,7 +30,9 @@ _HEAP, _LEAST_HEAP, _ROWS_SEEN = 0.2, 10, 2000
 
 class NormalSummary(MixtureSummary):
     model: Model
+    """The chosen covariances: equal or varying in volume, shape and orientation."""
     likelihood: Likelihood
+    """The likelihood that was maximised."""
     noise_proportion: float | None
     """The estimated share of noise; null without `noise`."""
 

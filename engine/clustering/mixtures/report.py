@@ -35,6 +35,7 @@ class MixtureSummary(RowCounts):
     restarts: int
     """Further runs for the chosen candidate, from the best fits so far."""
     restarts_reaching_best: int
+    """Those of them that ended as well as the best."""
     converged: bool
 
 

@@ -48,10 +48,11 @@ class DiscretizationSummary(Summary):
     divergence: float | None
     """Between the two distributions over the classes. Null if it has no finite maximum."""
     classes: int
+    """The number of classes."""
     cuts: list[float] | None
     """Where the class changes along the line. Null for categories."""
     exact: bool
-    groups: list[str] | None
+    group_levels: list[str] | None
     """For data, the levels of `group` that are the first and the second distribution."""
     rows_used: int | None
     rows_dropped: int | None
@@ -72,7 +73,7 @@ class DiscretizationReport(Report):
             classes=found.probabilities.shape[1],
             cuts=None if found.cuts is None else found.cuts.tolist(),
             exact=found.exact,
-            groups=self._names() if sample else None,
+            group_levels=self._names() if sample else None,
             rows_used=len(sample.rows) if sample else None,
             rows_dropped=sample.rows_dropped if sample else None,
         )

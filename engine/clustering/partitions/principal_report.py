@@ -44,6 +44,7 @@ class PrincipalSummary(Summary):
     points: list[float] | list[list[float]]
     """Rising; for several dimensions, each point's coordinates."""
     mean_squared_distance: float
+    """From the nearest point."""
     explained: float
     """The share of the variance that the points keep."""
     exact: bool

@@ -46,7 +46,7 @@ class ContiguityAnalysis(NumbersMethod):
         example=Example("iris", {"supplementary": ["Species"]}),
     )
 
-    neighbours: int | None = Field(default=None, ge=1, le=10_000)
+    neighbors: int | None = Field(default=None, ge=1, le=10_000)
     """Join each row to this many nearest rows. 10 if no graph is named."""
     threshold: float | None = Field(default=None, gt=0)
     """Join the rows that are no further apart than this."""
@@ -64,25 +64,25 @@ class ContiguityAnalysis(NumbersMethod):
 
     @model_validator(mode="after")
     def _one_graph(self) -> Self:
-        if sum(map(bool, (self.neighbours, self.threshold, self.group, self.edges))) > 1:
-            raise ValueError("Give only one of 'neighbours', 'threshold', 'group' and 'edges'.")
+        if sum(map(bool, (self.neighbors, self.threshold, self.group, self.edges))) > 1:
+            raise ValueError("Give only one of 'neighbors', 'threshold', 'group' and 'edges'.")
         if self.coordinates and (self.group or self.edges):
-            raise ValueError("'coordinates' goes with 'neighbours' or 'threshold'; leave it out.")
+            raise ValueError("'coordinates' goes with 'neighbors' or 'threshold'; leave it out.")
         return self
 
     def resolved(self, profile: Profile, reserved: Collection[str] = ()) -> Self:
         method = super().resolved(profile, reserved)
-        if self.neighbours or self.threshold or self.group or self.edges:
+        if self.neighbors or self.threshold or self.group or self.edges:
             return method
         count = min(_NEIGHBOURS, max(profile.rows // 4, 1))
-        return method.model_copy(update={"neighbours": count})
+        return method.model_copy(update={"neighbors": count})
 
     def cost(self, profile: Profile) -> Cost:
         cost, rows = super().cost(profile), profile.rows
         shape = rows, len(self.coordinates or self.columns), len(self.columns)
         each = 1.5e-8 * len(self.columns)
-        if self.neighbours:
-            each += neighbours_seconds(*shape, self.neighbours)
+        if self.neighbors:
+            each += neighbours_seconds(*shape, self.neighbors)
         elif self.threshold:
             axes = map(profile.column, self.coordinates)
             ranges = [(axis.maximum or 0) - (axis.minimum or 0) for axis in axes]
@@ -92,7 +92,7 @@ class ContiguityAnalysis(NumbersMethod):
             cost,
             seconds=cost.seconds + rows * each,
             memory=cost.memory + 4e7 + 32.0 * rows * len(self.columns),
-            remedy="Use fewer rows or 'neighbours', a lower 'threshold', or a few 'coordinates'.",
+            remedy="Use fewer rows or 'neighbors', a lower 'threshold', or a few 'coordinates'.",
         )
 
     def check(self, data: Dataset) -> Inputs:
@@ -106,9 +106,9 @@ class ContiguityAnalysis(NumbersMethod):
             refuse_identifier(data, self.group, most=data.profile.rows)
             return Inputs(sample, groups=read_groups(sample.data, self.group).codes)
         copies = self._copies(sample)
-        if (self.neighbours or 0) >= copies.sum():
-            detail = f"There are only {copies.sum():.0f} rows; lower 'neighbours'."
-            raise InputError("too_few_rows", detail, parameter="neighbours")
+        if (self.neighbors or 0) >= copies.sum():
+            detail = f"There are only {copies.sum():.0f} rows; lower 'neighbors'."
+            raise InputError("too_few_rows", detail, parameter="neighbors")
         places = read_places(sample.data, self.coordinates or sample.numbers)
         centres, deviations = moments(places, sample.weights)
         distance = self.threshold or 0
@@ -133,7 +133,7 @@ class ContiguityAnalysis(NumbersMethod):
             graph = partial(contiguity.of_groups, groups)
         else:
             assert places is not None
-            copies, count = self._copies(sample), self.neighbours
+            copies, count = self._copies(sample), self.neighbors
             if count:
                 graph = partial(contiguity.of_neighbours, places, copies, count, runner=runner)
             else:

@@ -35,12 +35,15 @@ class IndexSummary(RowCounts):
     best: str
     """The object with the highest score, in the latest period."""
     best_score: float
+    """That object's score."""
     columns: list[str]
     """Those that the screening kept."""
     weights: list[float]
+    """Of those columns, in the same order."""
     weber_median: list[float]
     """Of the base's rows, whatever the formula. Destimulants are negated."""
     screened_out: list[str]
+    """The columns that the screening left out."""
     periods: int
 
 

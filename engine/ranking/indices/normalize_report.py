@@ -19,6 +19,7 @@ _UNEQUAL = 100  # a ratio of scales at which one column all but fixes the Weber 
 
 class NormalizeSummary(RowCounts):
     formula: Formula
+    """The normalisation in use."""
     periods: int
     weber_median: list[float] | None
     """With `weber`: a value for each column, with destimulants negated."""
@@ -44,7 +45,7 @@ def scaling_columns(scalings: list[Scaling]) -> Columns:
     return {
         "column": [scaling.indicator.name for scaling in scalings],
         "kind": [scaling.indicator.kind for scaling in scalings],
-        "centre": np.array([scaling.centre if linear else np.nan for scaling in scalings]),
+        "center": np.array([scaling.centre if linear else np.nan for scaling in scalings]),
         "scale": np.array([scaling.scale if linear else np.nan for scaling in scalings]),
     }
 

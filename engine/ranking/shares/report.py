@@ -20,10 +20,12 @@ class SharesSummary(RowCounts):
     shift: float
     """What was added to every value so that none is negative."""
     leader: str
+    """The object with the largest Shapley value."""
     leader_percent: float
     """The leader's Shapley value, as a percentage of the total."""
     groups: int
     period: str | None
+    """The period that was shared out, if the data has periods."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

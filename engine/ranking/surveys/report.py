@@ -24,9 +24,11 @@ _CHECKS = 21  # proportions across the interval at which shrinking is judged
 
 class SurveySummary(RowCounts):
     yes: int
+    """The number who answered yes."""
     estimate: float
     """The proportion with the attribute, by maximum likelihood: always between 0 and 1."""
     lower: float
+    """The lower end of the interval for the proportion."""
     upper: float
     """With `lower`, an interval that covers the truth at least as often as `confidence` says."""
     standard_error: float
