@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import TextIO
 
 import bytesense
 
@@ -14,36 +13,25 @@ from service.reading.refusals import option_needed
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
-_BLOCK = 2**16
 _CONVINCING = 0.65  # any less, and a lone £ passes for Japanese, or Genève for the Czech Genčve
 
 
 def detect_encoding(path: Path) -> tuple[str, list[str]]:
     """The encoding, with a note unless it is UTF-8."""
-    with _telling_part(path) as part:
-        found = bytesense.from_fp(
-            part,
-            cp_isolation=_UNICODE + _CODE_PAGES,
-            encoding_hint="utf-8",
-            min_confidence=_CONVINCING,
-        )
+    found = bytesense.from_bytes(
+        path.read_bytes(),
+        cp_isolation=_UNICODE + _CODE_PAGES,
+        encoding_hint="utf-8",
+        min_confidence=_CONVINCING,
+    )
     if found.status == "binary":
         detail = "The file is not text. Set 'encoding', or send CSV, xlsx, ods, Parquet or JSON."
         raise InputError("unsupported_format", detail)
     encoding = (found.encoding or "cp1252").replace("_", "-")
-    if encoding in ("ascii", "utf-8", "utf-8-sig"):
+    # Text that belies its byte-order mark is refused when it is read, with the line.
+    if encoding in ("ascii", "utf-8", "utf-8-sig") or found.status == "invalid":
         return "utf-8", []
     return encoding, [f"The text was decoded as {encoding}; set 'encoding' if it is misspelled."]
-
-
-def _telling_part(path: Path) -> BinaryIO:
-    """Of a file that is valid UTF-8, only the start: the detector copies all that it is given."""
-    with suppress(UnicodeError), path.open(encoding="utf-8", newline="\n") as text:
-        start = text.read(_BLOCK)
-        while text.read(_BLOCK):
-            pass
-        return BytesIO(start.encode())
-    return path.open("rb")
 
 
 @contextmanager

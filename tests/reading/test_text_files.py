@@ -107,6 +107,7 @@ def test_utf_8_is_never_taken_for_a_code_page(word):
 def test_bytes_of_another_encoding_are_refused_with_their_line():
     error = refusal(read, b"a,b\n1,2\ncaf\xe9,3\n", encoding="utf-8")
     assert (error.code, error.detail[:6]) == ("wrong_encoding", "Line 3")
+    assert refusal(read, b"\xef\xbb\xbfa,b\n1,2\ncaf\xe9,3\n").detail[:6] == "Line 3"
     assert refusal(read, "a,b\n1,2\n", encoding="utf-16").code == "wrong_encoding"
 
 
