@@ -6,7 +6,7 @@ from benchmarks.harness import print_table
 from engine.core.simulation import stream
 from engine.search.axes.arrangement import arrange_axes
 from engine.search.axes.paths import best_paths
-from engine.search.axes.valleys import critical_valley, deepest_valley
+from engine.search.axes.valleys import critical_valley, deepest_valley, extremes, knot_ranks
 from tests.support.axes import SHAPES, planted, unimodal
 
 SAMPLES = 200
@@ -15,7 +15,8 @@ ROWS = (30, 100, 300, 1000, 10_000)
 
 def flat_level(rows: int) -> str:
     rng = stream(1, rows)
-    valleys = [deepest_valley(np.sort(rng.random(rows)))[0] for _ in range(20_000)]
+    knots = knot_ranks(rows), extremes(rows)
+    valleys = [deepest_valley(np.sort(rng.random(rows)), *knots)[0] for _ in range(20_000)]
     return f"{np.mean(np.array(valleys) > critical_valley(rows, 1)):.3f}"
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.arrays import IntMatrix, IntVector, Matrix, Vector
 from engine.core.runner import INLINE, Runner, spans
+from engine.core.simulation import block_size
 from engine.search.axes.agreement import beyond_chance, packed, phi_coefficients, shared_rows
 from engine.search.axes.paths import DECIMALS, best_paths
 from engine.search.axes.results import Arrangement, Split, Structure, split_seconds
@@ -47,7 +48,7 @@ def arrange_axes(
 
     clarity = np.sqrt([split.separation for split in splits])
     weights = np.zeros_like(agreement)
-    squares = [np.ix_(found.columns, found.columns) for found in structures]
+    squares = [(found.columns[:, None], found.columns) for found in structures]
     for down, across in squares:
         products = clarity[down] * clarity[across] * (down != across)
         weights[down, across] = np.round(agreement[down, across] * products, DECIMALS)
@@ -73,10 +74,10 @@ def _split_and_compare(
 ) -> tuple[list[Split], IntMatrix]:
     def split_block(block: range) -> tuple[list[Split], IntMatrix]:
         splits = {j: split_column(columns[j], critical) for j in block}
-        return list(splits.values()), np.stack([packed(columns[j] > splits[j].cut) for j in block])
+        return list(splits.values()), np.array([packed(columns[j] > splits[j].cut) for j in block])
 
     rows = len(columns[0])
-    blocks = spans(len(columns), max(1, int(0.05 / split_seconds(rows))))
+    blocks = spans(len(columns), block_size(split_seconds(rows)))
     with runner.part(0.8):
         seconds = [len(block) * split_seconds(rows) for block in blocks]
         splits, sides = zip(*runner.map(split_block, blocks, seconds=seconds), strict=True)
@@ -95,5 +96,6 @@ def _unplaced(columns: int, placed: list[IntVector], groups: list[IntVector]) ->
     leader = np.arange(columns)
     for group in groups:
         leader[group] = group[0]
-    order = np.argsort(leader, kind="stable")
-    return order[~np.isin(order, np.concatenate(placed))] if placed else order
+    for structure in placed:
+        leader[structure] = -1
+    return leader.argsort(kind="stable")[sum(map(len, placed)) :]

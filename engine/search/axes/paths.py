@@ -10,7 +10,7 @@ import numpy as np
 from engine.core.arrays import IntMatrix, IntVector, Matrix
 from engine.core.kernels import kernel, subroutine
 from engine.core.runner import INLINE, Runner, checkpoint, spans
-from engine.core.simulation import stream
+from engine.core.simulation import block_size, stream
 from engine.orders import johnson_trotter, spread_ranks
 from engine.search.axes.results import (
     LARGEST_EXACT,
@@ -51,7 +51,7 @@ def best_paths(
             seconds.append(exact_seconds(size))
             continue
         total = min(budget or default_starts(size), factorial(size))
-        for starts in spans(total, max(1, int(0.05 / start_seconds(size)))):
+        for starts in spans(total, block_size(start_seconds(size))):
             blocks.append(_Block(problem, starts, total))
             seconds.append(len(starts) * start_seconds(size))
     found: list[list[Path]] = [[] for _ in problems]

@@ -2,12 +2,10 @@
 
 import math
 
-import numpy as np
-
 from engine.core.arrays import Vector
 from engine.core.kernels import kernel, subroutine
 from engine.search.axes.results import Split
-from engine.search.axes.valleys import deepest_valley, extremes
+from engine.search.axes.valleys import count_below, deepest_valley, extremes, knot_ranks
 
 _HEAVY_TIE = 0.02  # of the rows
 _FIRST_ROWS = 4096
@@ -27,25 +25,24 @@ def split_column(values: Vector, critical: float) -> Split:
     trusted = min(sign * low, sign * high), max(sign * low, sign * high)
     if not 0 < high - low < math.inf:
         return Split(math.nan, 0.0, 0.0, *trusted, 0.0, 0.0)
-    valley, start, end = deepest_valley(ordered)
+    valley, start, end = deepest_valley(ordered, knot_ranks(len(ordered)), untrusted)
     start, end = _narrowed(ordered, start, end) if valley > critical else (low, high)
     if ordered[ordered.searchsorted(low, "right")] == high and _has_two_values(ordered):
         valley = math.inf
     last, separation, deviation, step = _two_means(ordered, low, high, start, end)
-    below, above = sorted((sign * ordered[last : last + 2]).tolist())
+    below, above = sorted((sign * ordered.item(last), sign * ordered.item(last + 1)))
     cut = min(below + (above - below) / 2, math.nextafter(above, below))
     return Split(cut, separation, valley, *trusted, deviation, step)
 
 
+@kernel()
 def _narrowed(ordered: Vector, start: float, end: float) -> tuple[float, float]:
     """A valley that is mostly one empty gap is cut in that gap."""
-    inside = ordered[ordered.searchsorted(start) : ordered.searchsorted(end, "right")]
-    gaps = np.diff(inside)
-    widest = gaps.argmax()
-    if 2 * gaps[widest] <= end - start:
-        return start, end
-    middle = inside[widest] + gaps[widest] / 2
-    return middle, middle
+    for row in range(count_below(ordered, start, False), count_below(ordered, end, True) - 1):
+        gap = ordered[row + 1] - ordered[row]
+        if 2 * gap > end - start:
+            return ordered[row] + gap / 2, ordered[row] + gap / 2
+    return start, end
 
 
 def _has_two_values(ordered: Vector) -> bool:

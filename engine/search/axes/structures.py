@@ -33,7 +33,7 @@ def agreeing_groups(links: Matrix) -> list[IntVector]:
     linked = np.flatnonzero((links >= LEAST_AGREEMENT).any(axis=1))
     if len(linked) < 2:
         return []
-    merges = linkage(1 - squareform(links[np.ix_(linked, linked)], checks=False), "average")
+    merges = linkage(1 - squareform(links[linked[:, None], linked], checks=False), "average")
     members = {node: [column] for node, column in enumerate(linked.tolist())}
     within = dict.fromkeys(members, 0.0)
     finished = []
@@ -62,7 +62,7 @@ def pooled_structure(
 
     Pooling sharpens clusters that overlap in every column, and leaves one mode as one mode.
     """
-    within = phi[np.ix_(group, group)]
+    within = phi[group[:, None], group]
     central = np.abs(within).sum(axis=1).argmax()
     # Pointing the score away from the first row makes it the same whatever the columns' signs.
     direction = -1 if columns[group[central]][0] > splits[group[central]].cut else 1
@@ -111,6 +111,7 @@ def _weighted_sum(members: _Members, weights: Vector | IntVector, reach: float) 
 
 def _discriminant(members: _Members, upper: BoolVector) -> Vector:
     """Fisher's weights for columns independent within clusters: the clearer count for more."""
-    contrast = (upper - upper.mean()) / (upper.std() * len(upper))
+    share = np.count_nonzero(upper) / len(upper)
+    contrast = (upper - share) / (math.sqrt(share * (1 - share)) * len(upper))
     correlations = np.array([standard @ contrast for standard in _standard_scores(members, 0)])
     return correlations / np.maximum(1 - correlations**2, _LEAST_WITHIN)

@@ -43,19 +43,8 @@ def critical_valley(rows: int, tests: int) -> float:
     return math.log(len(knot_ranks(rows))) / 4.3 * math.log(3 * tests / _LEVEL)
 
 
-def deepest_valley(ordered: Vector) -> tuple[float, float, float]:
-    """The statistic of a sorted column, and the values between which its valley lies."""
-    rows = len(ordered)
-    ranks = knot_ranks(rows)
-    knots = _untied_knots(ordered, ranks, extremes(rows))
-    # Narrower features come from values heaped on round numbers, which takes many rows to show.
-    finest = min(_FINEST_DETAIL, rows / 250) * (ordered[-1 - rows // 4] - ordered[rows // 4])
-    evidence, first, last = _scan(knots, ranks, finest)
-    return evidence, ordered[ranks[first]], ordered[ranks[last]]
-
-
 @subroutine()
-def _count_below(ordered: Vector, value: float, inclusive: bool) -> int:
+def count_below(ordered: Vector, value: float, inclusive: bool) -> int:
     low, high = 0, len(ordered)
     while low < high:
         middle = (low + high) // 2
@@ -66,7 +55,7 @@ def _count_below(ordered: Vector, value: float, inclusive: bool) -> int:
     return low
 
 
-@kernel()
+@subroutine()
 def _untied_knots(ordered: Vector, ranks: IntVector, untrusted: int) -> Vector:
     """The order statistics, with tied values spread evenly halfway to their neighbours."""
     rows = len(ordered)
@@ -74,8 +63,8 @@ def _untied_knots(ordered: Vector, ranks: IntVector, untrusted: int) -> Vector:
     knots = np.empty(len(ranks))
     for knot in range(len(ranks)):
         value = ordered[ranks[knot]]
-        start = _count_below(ordered, value - round_off, False)
-        stop = _count_below(ordered, value + round_off, True)
+        start = count_below(ordered, value - round_off, False)
+        stop = count_below(ordered, value + round_off, True)
         knots[knot] = value
         if stop - start > 1:
             below = value - ordered[start - 1] if start > untrusted else 0.0
@@ -97,7 +86,7 @@ def _contrast(dense: float, dense_width: float, sparse: float, sparse_width: flo
     )
 
 
-@kernel()
+@subroutine()
 def _scan(knots: Vector, ranks: IntVector, finest: float) -> tuple[float, int, int]:
     cells = len(knots) - 1
     # The densest window of each length that lies wholly before (0) or after (1) each knot.
@@ -131,3 +120,16 @@ def _scan(knots: Vector, ranks: IntVector, finest: float) -> tuple[float, int, i
             if weaker > best:
                 best, best_first, best_last = weaker, first, last
     return best, best_first, best_last
+
+
+@kernel()
+def deepest_valley(ordered: Vector, ranks: IntVector, untrusted: int) -> tuple[float, float, float]:
+    """The statistic of a sorted column, and the values between which its valley lies.
+
+    `ranks` and `untrusted` are the `knot_ranks` and `extremes` of its length.
+    """
+    rows, knots = len(ordered), _untied_knots(ordered, ranks, untrusted)
+    # Narrower features come from values heaped on round numbers, which takes many rows to show.
+    finest = min(_FINEST_DETAIL, rows / 250) * (ordered[-1 - rows // 4] - ordered[rows // 4])
+    evidence, first, last = _scan(knots, ranks, finest)
+    return evidence, ordered[ranks[first]], ordered[ranks[last]]
