@@ -71,7 +71,8 @@ def plan_search(
     affordable = settings.budget is None or settings.budget >= subsets
     asked = settings.strategy == "gray_code"
     if affordable and (asked or (settings.strategy == "auto" and walking <= quick)):
-        return Plan("every_model", Effort(UNLIMITED, _DELICATE_SECONDS * (terms > 12) + walking))
+        delicate = _DELICATE_SECONDS * min(subsets / 2**MOST_DELICATE_TERMS, 1)
+        return Plan("every_model", Effort(UNLIMITED, delicate + walking))
 
     opening = opening_seconds(columns, dimensions)
     route: Route = "factorial" if settings.strategy == "auto" else settings.strategy
