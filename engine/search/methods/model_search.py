@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from engine.core.arrays import IntVector, Vector
+from engine.core.arrays import IntVector
 from engine.core.columns import many_columns, one_column
 from engine.core.dataset import Dataset
 from engine.core.encoding import NumberCoding
@@ -16,6 +16,7 @@ from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example, Method
 from engine.core.profile import Profile
 from engine.core.runner import Runner
+from engine.core.weights import weighted_rows
 from engine.search.regression.criteria import Criterion, default_criterion, safe_df, safe_size
 from engine.search.regression.inputs import SearchInputs
 from engine.search.regression.plan import UNLIMITED, Settings, Strategy, search_cost
@@ -97,7 +98,9 @@ class ModelSearch(Method):
         return Cost(seconds=seconds, memory=memory, remedy=remedy)
 
     def check(self, data: Dataset) -> SearchInputs:
-        data, weights = self._weighted(data.complete(self.reads(data.profile), at_least=3))
+        data, _ = weighted_rows(data, self.reads(data.profile), self.weights, "sampling", 3)
+        # These are precisions, whose scale matters, and not counts.
+        weights = None if self.weights is None else data.vector(self.weights)
         weight_unit = 1.0 if weights is None else math.exp(np.log(weights).mean())
         response = self._response(data, weight_unit)
         names = self._names(data.profile)
@@ -207,22 +210,6 @@ class ModelSearch(Method):
             mars_degree=self.mars_degree if self.fit == "mars" else 0,
             permutations=self.permutations,
         )
-
-    def _weighted(self, data: Dataset) -> tuple[Dataset, Vector | None]:
-        if self.weights is None:
-            return data, None
-        weights = data.vector(self.weights)
-        if (weights < 0).any():
-            row = int(data.rows[(weights < 0).argmax()])
-            detail = f"Weights are precisions, but '{self.weights}' is negative in row {row}."
-            raise InputError(
-                "negative_weight", detail, parameter="weights", column=self.weights, row=row
-            )
-        if (positive := np.flatnonzero(weights)).size < 3:
-            detail = f"At least 3 rows need a positive '{self.weights}'; found {positive.size}."
-            raise InputError("too_few_rows", detail, parameter="weights", column=self.weights)
-        dropped = data.rows_dropped + len(data) - len(positive)
-        return replace(data.take(positive), rows_dropped=dropped), weights[positive]
 
     def _response(self, data: Dataset, weight_unit: float) -> NumberCoding:
         values = data.vector(self.response)

@@ -10,7 +10,7 @@ from engine.core.arrays import BoolMatrix, BoolVector, IntVector, Matrix
 from engine.core.runner import Runner, checkpoint
 from engine.search.regression.dropping import Root, new_path, search_subtree
 from engine.search.regression.leaders import CLEARLY
-from engine.search.regression.linear import LinearFit
+from engine.search.regression.linear import LinearFit, upper_triangle
 from engine.search.regression.plan import MOST_BOUNDED_TERMS, Effort, node_seconds, opening_seconds
 from engine.search.regression.projection import residuals
 from engine.search.regression.tally import Tally, with_parents, without_orphans
@@ -75,7 +75,8 @@ def _search(
     vectors = residuals(fit.space, fixed, fit.space.rows_of(terms))
     if len(vectors) + fit.widths[fixed].sum() > fit.yardstick.rows - fit.yardstick.base_df + 2:
         return _forks(fixed, terms)
-    triangle = _triangle(vectors)
+    triangle = np.zeros((len(vectors), len(vectors)))
+    triangle[: vectors.shape[1]] = upper_triangle(vectors.T)
     # Collinear columns let the factor absorb too much, so this stays a lower bound.
     rss = max(float(triangle[-1, -1]) ** 2, fit.yardstick.floor)
     if not _can_matter(tally, by_size, rss, int(fixed.sum()), int(fit.widths[fixed].sum())):
@@ -93,12 +94,6 @@ def _search(
         dropped[collinear] = free[collinear] = False
         return [np.append(dropped, free), np.append(model, free)]
     return _drop_terms(fit, by_size, tally, _root(fit, model, terms, inverse, triangle))
-
-
-def _triangle(vectors: Matrix) -> Matrix:
-    triangle = np.zeros((len(vectors), len(vectors)))
-    triangle[: vectors.shape[1]] = np.linalg.qr(vectors.T, mode="r")
-    return triangle
 
 
 def _forks(fixed: BoolVector, terms: IntVector) -> list[BoolVector]:

@@ -74,7 +74,9 @@ def compress(regression: Regression, responses: Matrix) -> Matrix:
         factor = np.zeros((len(varied), columns))
         factor[:, varied] = np.linalg.cholesky(inner).T
         return factor
-    return reduce(lambda above, values: triangle(np.vstack([above, values])), chunks(), gram[:0])
+    return reduce(
+        lambda above, values: upper_triangle(np.vstack([above, values])), chunks(), gram[:0]
+    )
 
 
 def linear_fits(regression: Regression, factor: Matrix) -> list[LinearFit]:
@@ -136,7 +138,7 @@ def base_and_residuals(regression: Regression) -> tuple[Matrix, Vector]:
     return base, _without(vectors[-1], base)
 
 
-def triangle(values: Matrix) -> Matrix:
+def upper_triangle(values: Matrix) -> Matrix:
     return np.asarray(np.linalg.qr(values, mode="r"))
 
 

@@ -4,27 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.core.arrays import Matrix, Vector
+from engine.core.arrays import Vector
 from engine.core.runner import INLINE, Runner, spans
 from engine.core.simulation import stream
-from engine.search.regression.linear import base_and_residuals, compress, linear_fits
-from engine.search.regression.mars import MarsFit
+from engine.search.regression.linear import base_and_residuals, compress
 from engine.search.regression.plan import SHUFFLES_PER_BLOCK, Settings
 from engine.search.regression.problem import Regression
-from engine.search.regression.search import search
+from engine.search.regression.search import fits_for, search
 from engine.search.regression.tally import Fit
-
-
-def fits_for(
-    regression: Regression, responses: Matrix, factor: Matrix, settings: Settings
-) -> list[Fit]:
-    linear = linear_fits(regression, factor)
-    if not settings.mars_degree:
-        return list(linear)
-    return [
-        MarsFit.of(replace(regression, response=response), fit, settings)
-        for response, fit in zip(responses.T, linear, strict=True)
-    ]
 
 
 def permutation_gains(

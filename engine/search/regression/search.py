@@ -1,18 +1,20 @@
-"""Carry out a plan on a fit."""
+"""Carry out a plan on the fit that the settings ask for."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from engine.core.arrays import BoolMatrix, Vector
+from engine.core.arrays import BoolMatrix, Matrix, Vector
 from engine.core.runner import Runner, spans
 from engine.search.regression.branch_and_bound import branch_and_bound
 from engine.search.regression.budgeted import budgeted_search
 from engine.search.regression.criteria import Penalty
 from engine.search.regression.findings import Effects
 from engine.search.regression.leaders import members
-from engine.search.regression.linear import LinearFit
+from engine.search.regression.linear import LinearFit, linear_fits
+from engine.search.regression.mars import MarsFit
 from engine.search.regression.plan import (
     SIZES_SECONDS,
     UNLIMITED,
@@ -21,6 +23,7 @@ from engine.search.regression.plan import (
     Settings,
     plan_search,
 )
+from engine.search.regression.problem import Regression
 from engine.search.regression.screening import factorial_design, gray_design
 from engine.search.regression.stepwise import forward
 from engine.search.regression.tally import Fit, Tally
@@ -35,6 +38,18 @@ class Outcome(NamedTuple):
     sizes_exact: bool
     inclusion: Vector | None = None  # over every model
     effects: Effects | None = None
+
+
+def fits_for(
+    regression: Regression, responses: Matrix, factor: Matrix, settings: Settings
+) -> list[Fit]:
+    linear = linear_fits(regression, factor)
+    if not settings.mars_degree:
+        return list(linear)
+    return [
+        MarsFit.of(replace(regression, response=response), fit, settings)
+        for response, fit in zip(responses.T, linear, strict=True)
+    ]
 
 
 def search(

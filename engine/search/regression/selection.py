@@ -12,11 +12,11 @@ from engine.search.regression.findings import Estimates, Hinge, Ranking, Selecti
 from engine.search.regression.leaders import members
 from engine.search.regression.linear import LinearFit, compress
 from engine.search.regression.mars import MarsFit
-from engine.search.regression.permutation import fits_for, permutation_gains
+from engine.search.regression.permutation import permutation_gains
 from engine.search.regression.plan import Settings
 from engine.search.regression.problem import Regression
 from engine.search.regression.projection import redundant
-from engine.search.regression.search import search, shares, weighing_penalty
+from engine.search.regression.search import fits_for, search, shares, weighing_penalty
 from engine.search.regression.tally import Fit, Tally, without_orphans
 
 _TIE_DIGITS = 9
