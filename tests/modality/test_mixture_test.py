@@ -116,3 +116,15 @@ def test_copies_of_rows_are_used_once():
     assert (copied.rows_used, copied.rows_dropped) == (60, 180)
     assert copied.statistic == pytest.approx(plain.statistic, abs=1e-3)
     assert copied.p_value == plain.p_value
+
+
+@pytest.mark.parametrize(
+    ("levels", "cause"), [(3, "From every start a component collapsed"), (2, "any replicate")]
+)
+def test_a_null_that_collapses_fails_the_job_with_the_cause(api, levels, cause):
+    ratings = named(np.random.default_rng(0).integers(0, levels, (100, 3)).astype(float))
+    params = {"model": "VII", "null_clusters": 3, "replicates": 3, "starts": 2}
+    job = api.wait(api.submit("mixture_test", ratings, **params).json())
+    assert (job["status"], job["error"]["code"]) == ("failed", "degenerate_fit")
+    assert cause in job["error"]["detail"]
+    assert "'null_clusters'" in job["error"]["detail"]

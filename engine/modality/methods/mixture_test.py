@@ -17,7 +17,7 @@ from engine.clustering.mixtures.declaration import (
 )
 from engine.clustering.mixtures.models import Model
 from engine.clustering.mixtures.repeats import Repeats, find_repeats
-from engine.clustering.mixtures.results import RatioTest, ranked
+from engine.clustering.mixtures.results import RatioTest, collapse_advice, ranked
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
 from engine.core.method import About, Cost, Example
@@ -141,12 +141,19 @@ class MixtureTest(NumbersMethod):
                 rows_dropped=inputs.rows_dropped + len(inputs.rows) - len(kept),
                 notices=inputs.notices + repeats.notices("The test uses each once."),
             )
+        test = self._test(inputs, Repeats(repeats.distinct), seed, runner)
+        if not len(test.simulated):
+            detail = (
+                "The null hypothesis could not be fitted to any replicate, so there is no p-value. "
+                f"{collapse_advice('null_clusters')}"
+            )
+            raise InputError("degenerate_fit", detail, parameter="null_clusters")
         return MixtureTestReport(
             cloud=inputs,
             covariances=self._model,
             null_clusters=self.null_clusters,
             clusters=self._clusters,
-            test=self._test(inputs, Repeats(repeats.distinct), seed, runner),
+            test=test,
         )
 
     def _test(self, cloud: Cloud, repeats: Repeats, seed: int, runner: Runner) -> RatioTest:
