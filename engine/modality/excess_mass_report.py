@@ -8,11 +8,12 @@ import numpy as np
 from engine.core.charts import Chart
 from engine.core.report import Columns, Notice, Report, chart, table
 from engine.modality.charts import excess_chart
-from engine.modality.declaration import (
-    Column,
+from engine.modality.declaration import Column
+from engine.modality.reporting import (
     ModesSummary,
     common_summary,
     flatness_notices,
+    rounding_notice,
     verdict,
 )
 from engine.modality.results import Excesses, ExcessTest
@@ -48,11 +49,7 @@ class ExcessMassReport(Report):
     def warnings(self) -> list[Notice]:
         notices, sample = flatness_notices([self.test]), self.column.sample
         if self.test.statistic < 1 / sample.size < self.test.raw_statistic and sample.step:
-            detail = (
-                f"The values seem rounded to {sample.step:.3g}. That alone explains any modes "
-                f"beyond {self.test.modes}."
-            )
-            notices.append(Notice(code="explained_by_rounding", detail=detail))
+            notices.append(rounding_notice(sample, self.test.modes))
         return notices
 
     @table("intervals")

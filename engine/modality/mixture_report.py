@@ -20,7 +20,7 @@ from engine.core.report import (
     format_p_value,
     table,
 )
-from engine.modality.declaration import LEVEL
+from engine.modality.reporting import LEVEL
 
 Null = Literal["bootstrap", "gaussian_process"]
 

@@ -10,12 +10,13 @@ from engine.core.charts import Chart
 from engine.core.report import Columns, Notice, Report, chart, counted, table
 from engine.core.simulation import monte_carlo_error
 from engine.modality.charts import density_chart, mode_tree_chart
-from engine.modality.declaration import (
+from engine.modality.declaration import Column
+from engine.modality.reporting import (
     LEVEL,
-    Column,
     ModesSummary,
     common_summary,
     flatness_notices,
+    rounding_notice,
     verdict,
 )
 from engine.modality.results import BandwidthTest
@@ -71,11 +72,7 @@ class SilvermanReport(Report):
                 if self.variant == "robust"
                 else "which this variant takes for real; use 'robust'"
             )
-            detail = (
-                f"The values seem rounded to {sample.step:.3g}. That alone explains any modes "
-                f"beyond {rounded[0]}, {outcome}."
-            )
-            notices.append(Notice(code="explained_by_rounding", detail=detail))
+            notices.append(rounding_notice(sample, rounded[0], outcome))
         if unseen := [k for k, each in bandwidths.items() if each == 0]:
             basins = f" of {LEAST_BASIN} or more observations" * (self.variant == "robust")
             detail = (
