@@ -1,4 +1,4 @@
-"""`python -m benchmarks.studies.robust_mds [SAMPLES]`: what `exclude: auto` drops.
+"""`python -m benchmarks.studies.robust_mds [SAMPLES [VARIANT ...]]`: what `exclude: auto` drops.
 
 The threshold was set on other seeds than these.
 """
@@ -6,15 +6,18 @@ The threshold was set on other seeds than these.
 import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
+from scipy.stats import rankdata
 
 from benchmarks.harness import print_table
 from engine.core.arrays import Matrix, Vector
 from engine.core.simulation import stream
 from engine.search.scaling.problem import pose
-from engine.search.scaling.robust import robust_scaling
+from engine.search.scaling.robust import screened
 
 Rng = np.random.Generator
 Draw = Callable[[Rng, int], Vector]  # the condensed dissimilarities of so many cases
@@ -53,6 +56,17 @@ def repeated(rng: Rng, cases: int) -> Vector:
     return squareform(squareform(square(rng, cases, 0.05))[originals][:, originals])
 
 
+def ring(rng: Rng, cases: int) -> Vector:
+    angles = rng.uniform(0, 2 * np.pi, cases)
+    return noisy(rng, np.column_stack([np.cos(angles), np.sin(angles)]), 0.08)
+
+
+def abundances(rng: Rng, cases: int) -> Vector:
+    """Counts of 40 species, each of which peaks somewhere on two gradients."""
+    sites, peaks = rng.random((cases, 1, 2)), rng.random((40, 2))
+    return pdist(rng.poisson(20 * np.exp(-12 * ((sites - peaks) ** 2).sum(axis=2))), "braycurtis")
+
+
 CLEAN: dict[str, Draw] = {
     "plane, exact": partial(square, level=0),
     "plane, 3% noise": square,
@@ -75,6 +89,24 @@ CLEAN: dict[str, Draw] = {
     ),
     "4 clusters in 4 dimensions": clusters,
     "no structure": lambda rng, n: rng.random(n * (n - 1) // 2),
+    "a ring, 8% noise": ring,
+    "Bray-Curtis on two gradients": abundances,
+    "t(4) points, 5% noise": lambda rng, n: noisy(rng, rng.standard_t(4, (n, 2)), 0.05),
+    "two remote points, 3% noise": lambda rng, n: noisy(
+        rng, np.vstack([rng.random((n - 2, 2)), [3, 2], [-1, 20]]), 0.03
+    ),
+    "3 tight clusters, 5% noise": lambda rng, n: noisy(
+        rng, rng.normal(0, 6, (3, 2))[np.arange(n) % 3] + rng.normal(0, 0.5, (n, 2)), 0.05
+    ),
+    "capped, 5% noise": lambda rng, n: np.minimum(square(rng, n, 0.05), 0.7),
+}
+# The samples of an ordinal variant take these in turn.
+DISTORTIONS: dict[str, Callable[[Vector], Vector]] = {
+    "as they are": lambda d: d,
+    "squared": np.square,
+    "log(1 + d)": np.log1p,
+    "exp(d)": np.exp,
+    "ranks": partial(rankdata, nan_policy="omit"),
 }
 
 # The noise of the good dissimilarities, and what becomes of the bad ones.
@@ -103,7 +135,7 @@ VARIANTS = {
 def dropped(condensed: Vector, variant: dict[str, bool]) -> set[int]:
     """The cases dropped, or the pairs as positions in `condensed`."""
     problem = pose(squareform(condensed, checks=False), **variant)
-    elements = robust_scaling(problem, budget=1).best.dropped
+    elements = screened(problem)[1].dropped
     if problem.by_pairs:
         positions = squareform(np.arange(len(condensed)))
         elements = positions[problem.first[elements], problem.second[elements]]
@@ -123,44 +155,59 @@ def spoiled(rng: Rng, cases: int, fault: Fault, by_pairs: bool) -> tuple[Vector,
     return condensed, set(bad.tolist())
 
 
-def touched(draw: Draw, cases: int, variant: dict[str, bool], samples: int) -> str:
-    hits = [bool(dropped(draw(stream(1, cases, each), cases), variant)) for each in range(samples)]
-    return f"{np.mean(hits):.1%}"
+def touched(draw: Draw, cases: int, variant: dict[str, bool], samples: int) -> list[bool]:
+    distortions = cycle(DISTORTIONS.values() if "ordinal" in variant else [lambda d: d])
+    drawn = (draw(stream(1, cases, each), cases) for each in range(samples))
+    return [bool(dropped(next(distortions)(condensed), variant)) for condensed in drawn]
 
 
-def found(fault: Fault, cases: int, variant: dict[str, bool], samples: int) -> str:
+def found(fault: Fault, distortion: str, cases: int, variant: dict[str, bool], samples: int) -> str:
     shares, innocent = [], []
     for each in range(samples):
         condensed, bad = spoiled(stream(2, cases, each), cases, fault, "by_pairs" in variant)
-        chosen = dropped(condensed, variant)
+        chosen = dropped(DISTORTIONS[distortion](condensed), variant)
         shares.append(len(chosen & bad) / len(bad))
         innocent.append(len(chosen - bad))
     return f"{np.mean(shares):.0%} ({np.mean(innocent):.2f})"
 
 
-def main(samples: int) -> None:
-    for name, variant in VARIANTS.items():
-        # All but the default get a quarter of the samples.
-        each = samples / 4 if variant else samples
-        plan = [(cases, max(round(each * share), 2)) for cases, share in SIZES.items()]
-        header = [f"n = {cases} ({count})" for cases, count in plan]
+def print_clean(variant: dict[str, bool], plan: dict[int, int]) -> None:
+    hits = [
+        np.array([touched(draw, cases, variant, count) for draw in CLEAN.values()])
+        for cases, count in plan.items()
+    ]
+    parts: dict[str, Any] = {kind: np.s_[row] for row, kind in enumerate(CLEAN)}
+    if "ordinal" in variant:
+        turns = len(DISTORTIONS)
+        parts |= {f"all, {name}": np.s_[:, at::turns] for at, name in enumerate(DISTORTIONS)}
+    parts["all"] = np.s_[:]
+    print_table(
+        ["data", *(f"n = {cases} ({count})" for cases, count in plan.items())],
+        ([name, *(f"{each[part].mean():.1%}" for each in hits)] for name, part in parts.items()),
+    )
+
+
+def print_spoiled(variant: dict[str, bool], plan: dict[int, int]) -> None:
+    faults = BAD_PAIRS if "by_pairs" in variant else BAD_CASES
+    distortions = ["as they are", *["ranks"] * ("ordinal" in variant)]
+    print_table(
+        ["fault", "dissimilarities", *(f"n = {cases} ({count})" for cases, count in plan.items())],
+        (
+            [kind, way, *(found(fault, way, n, variant, count) for n, count in plan.items())]
+            for way in distortions
+            for kind, fault in faults.items()
+        ),
+    )
+
+
+def main(samples: int, names: list[str]) -> None:
+    plan = {cases: max(round(samples * share), len(DISTORTIONS)) for cases, share in SIZES.items()}
+    for name in names:
         print(f"\n{name}: clean datasets that lose anything")
-        print_table(
-            ["data", *header],
-            (
-                [kind, *(touched(draw, cases, variant, count) for cases, count in plan)]
-                for kind, draw in CLEAN.items()
-            ),
-        )
+        print_clean(VARIANTS[name], plan)
         print(f"\n{name}: share of the bad ones found (good ones dropped, per dataset)")
-        print_table(
-            ["fault", *header],
-            (
-                [kind, *(found(fault, cases, variant, count) for cases, count in plan)]
-                for kind, fault in (BAD_PAIRS if "by_pairs" in variant else BAD_CASES).items()
-            ),
-        )
+        print_spoiled(VARIANTS[name], {cases: count // 2 for cases, count in plan.items()})
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 200)
+    main(int(sys.argv[1]) if sys.argv[1:] else 200, sys.argv[2:] or list(VARIANTS))

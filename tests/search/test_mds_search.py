@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.spatial.distance import pdist, squareform
+from scipy.stats import rankdata
 
 from engine.core.matrices import read_dissimilarities
 from engine.orders.revolving_door import unrank
@@ -124,11 +125,10 @@ def test_ordinal_scaling_sees_only_the_order():
     assert plain.best.stress == pytest.approx(bent.best.stress, rel=1e-3)
 
 
-@pytest.mark.parametrize("exclude", [1, None])
-def test_ordinal_scaling_does_not_choose_a_collapsed_map(exclude):
+def test_ordinal_scaling_does_not_choose_a_collapsed_map():
     matrix = planted(15)
     matrix[0, 1:] = matrix[1:, 0] = 9 + np.random.default_rng(0).random(14)
-    scaling = robust_scaling(pose(matrix, ordinal=True), exclude)
+    scaling = robust_scaling(pose(matrix, ordinal=True), 1)
     assert (scaling.full.flaw, scaling.best.flaw) == ("degenerate", "")
     assert scaling.best.dropped.tolist() == [0]
 
@@ -151,6 +151,47 @@ def test_auto_leaves_clean_data_of_other_kinds_alone():
     rng = np.random.default_rng(0)
     matrices = [squareform(pdist(rng.normal(size=(30, 2 + seed % 5)))) for seed in range(30)]
     assert sum(len(robust_scaling(pose(matrix)).best.dropped) > 0 for matrix in matrices) <= 1
+
+
+def with_remote_case(cases):
+    rng = np.random.default_rng(cases)
+    points = np.vstack([rng.random((cases - 1, 2)), [8, 0]])
+    return points, pdist(points) * rng.lognormal(0, 0.05, comb(cases, 2))
+
+
+@pytest.mark.parametrize("by_pairs", [False, True])
+@pytest.mark.parametrize("distort", [np.array, np.square, np.log1p, np.exp, rankdata])
+def test_a_sound_remote_case_stays_in_an_ordinal_map_that_keeps_its_spread(distort, by_pairs):
+    points, condensed = with_remote_case(30)
+    matrix = squareform(distort(condensed))
+    best = robust_scaling(pose(matrix, ordinal=True, by_pairs=by_pairs)).best
+    lengths = pdist(best.points.T[:-1])
+    assert best.dropped.tolist() == []
+    assert np.corrcoef(lengths, pdist(points[:-1]))[0, 1] > 0.98
+    assert 0.05 < lengths.max() / pdist(best.points.T).max() < 0.7
+    assert best.stress == pytest.approx(stress_of(best.points.T, matrix, ordinal=True))
+
+
+@pytest.mark.parametrize("spoil", [lambda d: d + 0.5, lambda d: d + 3, lambda d: 2 * d])
+def test_auto_tells_a_shifted_or_stretched_case_from_a_remote_one(spoil):
+    points, condensed = with_remote_case(60)
+    matrix, central = squareform(condensed), np.abs(points - 0.5).sum(axis=1).argmin()
+    matrix[central] = matrix[:, central] = spoil(matrix[central])
+    for problem in (pose(matrix), pose(matrix[:-1, :-1] ** 2, ordinal=True)):
+        assert robust_scaling(problem).best.dropped.tolist() == [central]
+
+
+@pytest.mark.parametrize("distort", [np.array, np.square, np.exp])
+def test_ordinal_auto_finds_wild_pairs(distort):
+    matrix, wild = planted(40, noise=0.1), [(case, 39 - case) for case in range(12)]
+    for i, j in wild:
+        matrix[i, j] = matrix[j, i] = 3 + i / 4
+    assert dropped_pairs(robust_scaling(pose(distort(matrix), ordinal=True, by_pairs=True))) == wild
+
+
+def test_auto_walks_no_more_subsets_than_are_nearly_free():
+    scaling = robust_scaling(pose(planted(141, bad=3)))
+    assert (scaling.best.dropped.tolist(), scaling.evaluated) == ([0, 1, 2], 200)
 
 
 def test_auto_keeps_a_whole_cluster_that_needs_another_dimension():

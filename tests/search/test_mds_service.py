@@ -138,7 +138,8 @@ def test_a_collapsed_ordinal_map_is_pointed_out():
     noisy = exact * planted(15, noise=0.1) / (planted(15, noise=0) + np.eye(15))
     for matrix, exclude, excluded, codes in (
         (noisy, 0, [], ["degenerate_map"]),
-        (noisy, "auto", ["c0"], ["degenerate_full_map"]),
+        (noisy, "auto", [], ["degenerate_map"]),
+        (noisy, 1, ["c0"], ["degenerate_full_map"]),
         (exact, "auto", [], []),
     ):
         result = scaled(as_columns(matrix), scaling="ordinal", exclude=exclude)

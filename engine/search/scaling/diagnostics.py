@@ -46,9 +46,13 @@ class Diagnostics:
 
     @cached_property
     def stress_without_each(self) -> Vector:
-        """One case among many hardly moves the map, so beyond a size the map is held still."""
+        """One case among many hardly moves the map, so beyond a size the map is held still.
+
+        So is one that would collapse.
+        """
         problem, full = self.scaling.problem._replace(by_pairs=False), self.scaling.full
-        if problem.cases * problem.effort.subset_seconds < _REFITTING_SECONDS:
+        quick = problem.cases * problem.effort.subset_seconds < _REFITTING_SECONDS
+        if quick and full.flaw != "degenerate":
             subsets = np.arange(problem.cases)[:, None]
             return np.array([refined(problem, each, full.points, ROUGH).stress for each in subsets])
         misfit, total = full.misfit.sum() / 2 - full.misfit, full.total.sum() / 2 - full.total
@@ -104,7 +108,7 @@ def _unit(problem: Problem, fit: Fit) -> float:
     """What turns a fit's lengths into the units of the data. Ordinal maps get the data's size."""
     if not problem.ordinal:
         return problem.unit
-    retained = problem.rising[_retained(problem, fit, problem.first, problem.second)]
+    retained = problem.rising[problem.retained(fit.dropped)]
     return problem.unit * math.sqrt(retained @ retained / max(len(retained), 1))
 
 

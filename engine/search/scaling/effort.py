@@ -88,11 +88,12 @@ class Effort:
     def default_budget(self, size: int, *, automatic: bool = False) -> int:
         """Every subset if that is quick, and otherwise a short search.
 
-        Subsets that a threshold has already chosen are only worth a short one.
+        A subset that a threshold has chosen needs only a proof that is nearly free, or else enough
+        of its neighbours to name a runner-up.
         """
         short = max(self.affordable(_SHORT_SEARCH), 8)
-        longest = short if automatic else self.affordable(_LONGEST_WALK)
-        return self.subsets(size) if self.subsets(size) <= longest else min(short, 3000)
+        longest, most = (short, 200) if automatic else (self.affordable(_LONGEST_WALK), 3000)
+        return self.subsets(size) if self.subsets(size) <= longest else min(short, most)
 
     def seconds(self, subsets: int) -> float:
         """A whole analysis that evaluates this many subsets."""

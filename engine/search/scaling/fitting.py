@@ -9,13 +9,15 @@ import numpy as np
 from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.runner import checkpoint
 from engine.search.scaling.descent import descend
-from engine.search.scaling.problem import Fit, Problem, linked_to_first
+from engine.search.scaling.images import imaged, ranked, stand_in
+from engine.search.scaling.problem import Fit, Problem, distances, linked_to_first
 from engine.search.scaling.starts import classical, shaken
 from engine.search.scaling.stress import place, targets
 
 NOTHING = np.zeros(0, dtype=np.int64)
 ROUGH = 1e-5  # a tolerance that is enough to rank subsets
 _MOST_EVALUATIONS = 3000
+_WARM_TURNS, _COLD_TURNS = 5, 20
 
 
 def refined(problem: Problem, dropped: IntVector, start: Matrix, tolerance: float) -> Fit:
@@ -48,7 +50,10 @@ def best_fit(
     rng: np.random.Generator,
     tolerance: float = ROUGH,
 ) -> Fit:
-    """The best from the `warm` maps and up to `starts` others, of which the first is classical."""
+    """The best from the `warm` maps and up to `starts` others, of which the first is classical.
+
+    An ordinal map that collapses gives way to the `steady_fit`, and is marked.
+    """
 
     def fitted(start: Matrix, tolerance: float) -> Fit:
         return refined(problem, dropped, start, tolerance)
@@ -64,11 +69,34 @@ def best_fit(
             break
     if tolerance < ROUGH:
         best = fitted(best.points, tolerance)
-    return (
-        _inspected(problem, best)
-        if _connected(problem, dropped)
-        else replace(best, flaw="disconnected")
-    )
+    if not _connected(problem, dropped):
+        return replace(best, flaw="disconnected")
+    if not _collapsed(problem, best):
+        return best
+    if problem.ordinal:
+        best = _as_ordinal(problem, steady_fit(problem, dropped, warm, min(starts, 4), rng))
+    return replace(best, flaw="degenerate")
+
+
+def steady_fit(
+    problem: Problem,
+    dropped: IntVector,
+    warm: Sequence[Matrix],
+    starts: int,
+    rng: np.random.Generator,
+) -> Fit:
+    """Like `best_fit`, but an ordinal map follows its rank images, and so keeps its spread.
+
+    The turns are few because whatever is slow to change, such as a collapse, hardly alters the fit.
+    """
+    if not problem.ordinal:
+        return best_fit(problem, dropped, warm, starts, rng)
+    points = warm[0].copy() if warm else best_fit(ranked(problem), dropped, [], 1, rng).points
+    for _ in range(_WARM_TURNS if warm else _COLD_TURNS):
+        checkpoint()
+        descend(imaged(problem, dropped, points), dropped, points, ROUGH, 4)
+    # The trend comes last, or it would feed on the distances that it had stretched.
+    return best_fit(stand_in(problem, dropped, points), dropped, [points], starts, rng)
 
 
 def with_dropped_placed(problem: Problem, fit: Fit, rng: np.random.Generator) -> Fit:
@@ -100,16 +128,21 @@ def compared(
     return distances(fit.points, first, second), wanted
 
 
-def distances(points: Matrix, first: IntVector, second: IntVector) -> Vector:
-    return np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in points))
+def _as_ordinal(problem: Problem, steady: Fit) -> Fit:
+    """The same map, with the scale and the stress that monotone regression gives it."""
+    retained = problem.retained(steady.dropped)
+    distance, wanted = compared(problem, steady, problem.first[retained], problem.second[retained])
+    points = steady.points * (distance @ wanted / (distance @ distance or 1))
+    stress, _, misfit, total, _ = descend(problem, steady.dropped, points, ROUGH, 1)
+    return replace(steady, points=points, stress=stress, misfit=misfit, total=total)
 
 
-def _inspected(problem: Problem, fit: Fit) -> Fit:
-    """Mark a map that owes its stress to having collapsed onto a few points."""
+def _collapsed(problem: Problem, fit: Fit) -> bool:
+    """Whether a map owes its stress to having fallen onto a few points."""
     if not fit.stress and not fit.total[problem.kept(fit.dropped)].any():
-        return replace(fit, flaw="degenerate")
+        return True
     if not problem.ordinal:
-        return fit
+        return False
     kept, step = problem.kept(fit.dropped), problem.pairs // 2000 + 1
     first, second = problem.first[::step], problem.second[::step]
     apart = kept[first] & kept[second] & (problem.rising[::step] > 0)
@@ -117,7 +150,7 @@ def _inspected(problem: Problem, fit: Fit) -> Fit:
     # The disparities have a mean square of one.
     in_clumps = fit.stress < 0.01 and np.count_nonzero(lengths < 0.03) > 0.1 * len(lengths)
     in_one_spot = np.count_nonzero(lengths < 0.2) > 0.75 * len(lengths)
-    return replace(fit, flaw="degenerate") if in_clumps or in_one_spot else fit
+    return bool(in_clumps or in_one_spot)
 
 
 def _connected(problem: Problem, dropped: IntVector) -> bool:

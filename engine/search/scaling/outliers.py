@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from engine.core.arrays import IntVector, Vector
+from engine.core.arrays import IntVector
 from engine.core.runner import Runner
 from engine.core.simulation import stream
-from engine.search.scaling.fitting import best_fit, with_dropped_placed
+from engine.search.scaling.fitting import steady_fit, with_dropped_placed
 from engine.search.scaling.outlyingness import Judge
 from engine.search.scaling.problem import Fit, Problem
 
@@ -15,7 +15,7 @@ _STEPS = 10
 
 
 def peel(judge: Judge, full: Fit, size: int, seed: int, runner: Runner) -> list[Fit]:
-    """Fits with ever more dropped, from `full` to `size` or as near to it as pairs allow."""
+    """Steady fits with ever more dropped, from `full` to `size` or as near to it as pairs allow."""
     path, effort = [full], judge.problem.effort
     steps = min(size, _STEPS if effort.fits else _STEPS // 2)
     for step in range(1, steps + 1):
@@ -35,17 +35,18 @@ def readmit(judge: Judge, path: list[Fit], seed: int, runner: Runner) -> Fit:
         with runner.part(0.4):
             (grown,) = runner.map(work, [core], seconds=judge.problem.effort.fit_seconds)
         if grown is None:
-            return path[0] if judge.is_cluster(core) else core
+            needless = judge.is_cluster(core) or judge.gains_little(core, path[0])
+            return path[0] if needless else core
         core = grown
     return path[0]
 
 
 def _refit(problem: Problem, dropped: IntVector, last: Fit, seed: int) -> Fit:
     rng = stream(seed, len(dropped), 1)
-    fit = best_fit(problem, dropped, [last.points], min(problem.effort.starts, 4), rng)
+    fit = steady_fit(problem, dropped, [last.points], min(problem.effort.starts, 4), rng)
     if not problem.effort.starts and max(fit.stress, last.stress - fit.stress) > 0.2:
         # Outliers may have folded the last map, which is otherwise the only start that is cheap.
-        fit = best_fit(problem, dropped, [fit.points], 1, rng)
+        fit = steady_fit(problem, dropped, [fit.points], 1, rng)
     return fit
 
 
@@ -57,32 +58,22 @@ def _peel_to(judge: Judge, last: Fit, seed: int, size: int) -> Fit:
 
 
 def _readmit_some(judge: Judge, seed: int, core: Fit) -> Fit | None:
-    core = with_dropped_placed(judge.problem, core, stream(seed, len(core.dropped), 2))
+    problem, rng = judge.problem, stream(seed, len(core.dropped), 2)
+    if not problem.by_pairs:
+        # Rank images follow the map, so they are taken again once the cases have moved.
+        for _ in range(1 + 2 * problem.ordinal):
+            core = with_dropped_placed(judge.standard(core), core, rng)
     scores = judge.scores(core)
     waiting = core.dropped[np.argsort(scores[core.dropped], kind="stable")]
     # Whatever the whole data would accept; failing that the best one, given the core's doubt.
     limit = judge.threshold(core, scores, 0)
     returning = waiting[scores[waiting] <= limit]
     if not len(returning):
-        return _readmit_one(judge, seed, core, scores, waiting)
-    if not judge.problem.by_pairs:
+        if scores[waiting[0]] > judge.threshold(core, scores, len(waiting)):
+            return None
+        returning = waiting[:1]
+    elif not problem.by_pairs:
         # Both ends of one wild pair look sound while both are out.
         together = judge.scores_together(core, returning)
         returning = returning[together <= max(limit, together[0])]
-    return _refit(judge.problem, np.setdiff1d(core.dropped, returning), core, seed)
-
-
-def _readmit_one(
-    judge: Judge, seed: int, core: Fit, scores: Vector, waiting: IntVector
-) -> Fit | None:
-    best, limit = waiting[0], judge.threshold(core, scores, len(waiting))
-    if scores[best] <= limit:
-        return _refit(judge.problem, waiting[1:], core, seed)
-    if not judge.problem.ordinal or scores[best] == np.inf:
-        return None
-    # An order leaves the core free to bend, so this one is judged again once it has had its say.
-    grown = _refit(judge.problem, waiting[1:], core, seed)
-    if grown.flaw:
-        # The best of them is too remote to be judged alone, which is no evidence against any.
-        return _refit(judge.problem, waiting[scores[waiting] == np.inf], core, seed)
-    return grown if judge.scores(grown)[best] <= limit else None
+    return _refit(problem, np.setdiff1d(core.dropped, returning), core, seed)

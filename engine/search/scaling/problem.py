@@ -44,6 +44,12 @@ class Problem(NamedTuple):
             kept[dropped] = False
         return kept
 
+    def retained(self, dropped: IntVector) -> BoolVector:
+        """Which of the listed pairs remain."""
+        remain = np.ones(self.effort.elements, dtype=np.bool_)
+        remain[dropped] = False
+        return remain if self.by_pairs else remain[self.first] & remain[self.second]
+
     def without_pairs(self, dropped: IntVector) -> Matrix:
         """`delta`, with any dropped pairs absent."""
         if not (self.by_pairs and len(dropped)):
@@ -70,7 +76,7 @@ class Fit:
     total: Vector  # the sum of squared dissimilarities or disparities
     degree: Vector  # their number
     settled: bool  # the descent reached its tolerance
-    flaw: str = ""  # 'disconnected' or 'degenerate', where a low stress means nothing
+    flaw: str = ""  # 'disconnected' or 'degenerate', where the least stress would mean nothing
 
     @property
     def merit(self) -> tuple[bool, float, list[int]]:
@@ -109,6 +115,10 @@ def pose(
     return Problem(
         delta, unit, dimensions, ordinal, by_pairs, pairs, first, second, delta[first, second]
     )
+
+
+def distances(points: Matrix, first: IntVector, second: IntVector) -> Vector:
+    return np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in points))
 
 
 def linked_to_first(observed: BoolMatrix) -> BoolVector:

@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 
 Excluded = list[str] | list[list[str]]
 
+_WOULD_COLLAPSE = (
+    "The map of least stress collapses onto a few points, as remote cases or tight groups make an "
+    "ordinal one do. The map shown keeps its spread instead, but an order does not tell how wide "
+    "its gaps are. Metric scaling draws them to scale."
+)
+_ALL_ALIKE = "The retained dissimilarities are all zero, so the map is one point. Lower 'exclude'."
+
 
 class ScalingSummary(RowCounts):
     excluded: Excluded
@@ -85,12 +92,11 @@ class ScalingReport(Report):
             and f"The search evaluated {counted(self.scaling.evaluated, 'subset')}, not all of "
             "them, so a better one may exist. Raise 'budget' to search further.",
             "degenerate_map": best.flaw == "degenerate"
-            and "The map has collapsed onto a few points, so its low stress means little. Use "
-            "metric scaling, or map the tight groups one at a time.",
+            and (_WOULD_COLLAPSE if problem.ordinal else _ALL_ALIKE),
             "degenerate_full_map": self.scaling.full.flaw == "degenerate"
             and not best.flaw
-            and "With nothing dropped the map collapses, as a remote case makes an ordinal one do, "
-            "so 'full_stress' means little. Metric scaling can keep such a case.",
+            and "With nothing dropped the map of least stress collapses, so 'full_stress' and "
+            "'full_coordinates' are those of a map that keeps its spread.",
             "disconnected_map": best.flaw == "disconnected"
             and "No dissimilarity joins some of the retained cases to the others, so their "
             "relative places are arbitrary. Lower 'exclude'.",

@@ -7,7 +7,7 @@ import numpy as np
 from engine.core.arrays import IntVector, Matrix
 from engine.core.runner import INLINE, Runner
 from engine.core.simulation import stream
-from engine.search.scaling.fitting import NOTHING, best_fit, with_dropped_placed
+from engine.search.scaling.fitting import NOTHING, best_fit, steady_fit, with_dropped_placed
 from engine.search.scaling.outliers import peel, readmit
 from engine.search.scaling.outlyingness import Judge
 from engine.search.scaling.problem import Fit, Problem, RobustScaling, evenly_droppable
@@ -38,19 +38,12 @@ def robust_scaling(
     ----------
     .. [1] Banks and Olszewski, "Combinatorial search in multivariate statistics", section 4.
     """
-    with runner.part(0.05):
-        full = _polished(problem, NOTHING, [], seed, runner)
-    judge = Judge(problem, collapsed=full.flaw == "degenerate")
-    with runner.part(0.15):
-        depth = judge.most_outliers() if exclude is None else exclude
-        path = runner.once(partial(peel, judge, full, depth, seed, runner))
-    chosen = path[-1]
-    if exclude is None:
-        with runner.part(0.2):
-            chosen = runner.once(partial(readmit, judge, path, seed, runner))
-    elif len(chosen.dropped) < exclude:
-        chosen = runner.once(partial(_evenly_thinned, problem, chosen, exclude, seed))
-    size = len(chosen.dropped)
+    with runner.part(0.35):
+        path, chosen = screened(problem, exclude, seed, runner)
+    if problem.ordinal:
+        with runner.part(0.3):
+            path = runner.once(partial(_ordinal_fits, problem, path, seed, runner))
+    full, size = path[0], len(chosen.dropped)
     if not size:
         return RobustScaling(problem, full, full, [full], _curve(path, [full]), {0}, 1)
 
@@ -81,8 +74,42 @@ def robust_scaling(
     )
 
 
+def screened(
+    problem: Problem, exclude: int | None = None, seed: int = 0, runner: Runner = INLINE
+) -> tuple[list[Fit], Fit]:
+    """Steady fits with ever more dropped, and the one whose subset the search starts from."""
+    judge = Judge(problem)
+    with runner.part(0.15):
+        full = runner.once(partial(_steady_full, problem, seed, runner))
+    with runner.part(0.45):
+        depth = judge.most_outliers() if exclude is None else exclude
+        path = runner.once(partial(peel, judge, full, depth, seed, runner))
+    if exclude is None:
+        return path, runner.once(partial(readmit, judge, path, seed, runner))
+    if len(path[-1].dropped) < exclude:
+        return path, runner.once(partial(_evenly_thinned, problem, path[-1], exclude, seed))
+    return path, path[-1]
+
+
 def _curve(path: list[Fit], bests: list[Fit]) -> dict[int, Fit]:
     return dict(sorted({len(fit.dropped): fit for fit in path + bests}.items()))
+
+
+def _steady_full(problem: Problem, seed: int, runner: Runner) -> Fit:
+    if not problem.ordinal:
+        return _polished(problem, NOTHING, [], seed, runner)
+    return steady_fit(problem, NOTHING, [], min(problem.effort.starts, 4), stream(seed, 0, 1))
+
+
+def _ordinal_fits(problem: Problem, path: list[Fit], seed: int, runner: Runner) -> list[Fit]:
+    """The same subsets by monotone regression."""
+
+    def refit(steady: Fit) -> Fit:
+        return best_fit(problem, steady.dropped, [steady.points], 0, stream(seed))
+
+    with runner.part(0.4):
+        full = _polished(problem, NOTHING, [path[0].points], seed, runner)
+    return [full, *runner.map(refit, path[1:], seconds=problem.effort.fit_seconds)]
 
 
 def _polished(
