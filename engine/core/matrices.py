@@ -212,6 +212,8 @@ def _lacks_diagonal(values: Matrix) -> bool:
     edge, given = values.diagonal(), ~np.isnan(values)
     if 2 * (edge > 0).sum() <= len(edge) or (np.triu(given, 1).any() and np.tril(given, -1).any()):
         return False
+    if np.array_equal(values[:, 0], np.arange(len(values)) + 1):
+        return False  # the objects' numbers
     # No correlation or covariance exceeds the geometric mean of its two cells on the diagonal.
     roots = np.sqrt(np.abs(edge))
     return bool((values > np.outer(roots, roots) * (1 + _ROUND_OFF)).any())

@@ -56,7 +56,11 @@ def numbers_the_rows(data: Dataset, columns: list[ColumnProfile]) -> bool:
     """Whether the first column counts up by ones, and not by chance."""
     first, *others = columns
     numbers = data.vector(first.name)
-    if len(data) < 2 or (np.diff(numbers) != 1).any():
+    steps = np.diff(numbers)
+    if len(data) < 2 or (steps != 1).any():
+        is_even = len(steps) > 1 and steps[0] != 0 and (steps == steps[0]).all()
+        if is_even or (len(steps) > 2 and (steps > 0).all()):
+            raise _ambiguous(first, "is in order")
         return False
     if len(data) == 2 and (numbers[0] > 1 or len(others) < 2):
         return False
@@ -64,11 +68,15 @@ def numbers_the_rows(data: Dataset, columns: list[ColumnProfile]) -> bool:
     is_square = len(others) == len(data) > 2
     if headed_alike or is_square or len(data) > _LONGEST_RUN_BY_CHANCE or numbers[0] > _FIRST_YEAR:
         return True
+    raise _ambiguous(first, "counts up by ones")
+
+
+def _ambiguous(first: ColumnProfile, pattern: str) -> InputError:
     detail = (
-        f"Column '{first.name}' counts up by ones, so it could hold the rows' labels or counts. "
+        f"Column '{first.name}' {pattern}, so it could hold the rows' labels or counts. "
         "Set 'first_column' to 'labels' or 'counts'."
     )
-    raise InputError("ambiguous_labels", detail, parameter="first_column", column=first.name)
+    return InputError("ambiguous_labels", detail, parameter="first_column", column=first.name)
 
 
 def folded(label: str) -> str:

@@ -56,13 +56,12 @@ class BlockParser:
         self._rows = 0
         self._passed = array("q")  # for each line that begins no row, the next row's index
         self.left_out: list[int] = []  # lines
+        # Of the records that span lines: the first, and whether each of their lines is like a row.
+        self.first_spanning: int | None = None
+        self.spans_only_rows = shape.width > 1
 
     def line_of(self, row: int) -> int:
         return self._first_line + row + bisect_right(self._passed, row)
-
-    @property
-    def spans_lines(self) -> bool:
-        return len(self._passed) > len(self.left_out)
 
     def columns(self, blocks: Iterable[Block]) -> list[pa.ChunkedArray]:
         parts = self._parts(map_ahead(self._attempt, blocks, self._is_large))
@@ -101,7 +100,8 @@ class BlockParser:
         content, width = block.content, self._shape.width
         last = content[content.rfind(b"\n", 0, -1) + 1 :].decode()
         (_, cells), *closed = self._dialect.records([last, "\n"])
-        if not closed:  # Arrow would close the quote without a word
+        # Without a word, Arrow would close the quote, or garble what follows an escaped one.
+        if not closed or (b"\\" in content and self._dialect.may_escape(content.decode())):
             return _Attempt(block)
         if self._as_one:
             separator = self._dialect.separator.encode()
@@ -137,11 +137,20 @@ class BlockParser:
             even += f"{record}\n".encode()
             self._pass_to(line)
             self._rows += 1
+            if "\n" in record:
+                self._note_spanning(line, record)
             if record.strip(self._dialect.separator):
                 settled = line + record.count("\n") + 1
         self._pass_to(block.lines.stop)
         if even:
             yield self._parse(bytes(even))
+
+    def _note_spanning(self, line: int, record: str) -> None:
+        self.first_spanning = self.first_spanning or line
+        separator, gaps = self._dialect.separator, self._shape.width - 1
+        self.spans_only_rows = self.spans_only_rows and all(
+            each.count(separator) == gaps for each in record.split("\n") if each
+        )
 
     def _pass_to(self, line: int) -> None:
         if count := line - self._first_line - self._rows - len(self._passed):

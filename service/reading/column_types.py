@@ -9,7 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from service.reading.cells import NO_TEXT, Column, Doubt, filled, marked, only, rewrite, sample
+from service.reading.cells import (
+    NO_TEXT,
+    Column,
+    Doubt,
+    filled,
+    marked,
+    matching,
+    only,
+    rewrite,
+    sample,
+)
 from service.reading.dates import read_dates, spell_out, stored_dates
 from service.reading.numbers import (
     are_codes,
@@ -89,10 +99,7 @@ def _from_text(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
             return _categories(text)
         return Column(values=present.cast(pa.float64()))
     if rules.type == "number" and (unit := common_unit(present)):
-        bare = _from_text(pc.replace_substring_regex(present, rf"(\d) ?\Q{unit}\E$", r"\1"), rules)
-        if isinstance(bare, Doubt):
-            return bare
-        return replace(bare, remarks=[*bare.remarks, f"the unit {unit} was removed."])
+        return _measurements(present, unit, rules)
     kind = rules.type or _likely_kind(present)
     if kind == "number":
         if column := _plain_numbers(present, rules):
@@ -112,6 +119,16 @@ def _from_text(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
         return doubt or column
     remarks = [f"{kind}s are mixed with much other text, so all were kept as text."]
     return _categories(text, remarks if filled(column.values) else [])
+
+
+def _measurements(text: pa.ChunkedArray, unit: str, rules: Rules) -> Column | Doubt:
+    """A number without the unit is stray, unless zero: beside 5 m it may be 800,000."""
+    suffix = rf"(\d) ?\Q{unit}\E$"
+    bare = pc.replace_substring_regex(only(text, matching(text, f"{suffix}|^0$")), suffix, r"\1")
+    column, doubt = read_numbers(bare, rules.decimal)
+    strays = only(text, marked(column.values.is_null()))
+    remarks = [*column.remarks, f"the unit {unit} was removed."]
+    return doubt or replace(column, strays=strays if filled(strays) else None, remarks=remarks)
 
 
 def _plain_numbers(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt | None:

@@ -21,6 +21,7 @@ from typing import Any
 Rows = Iterable[Iterable[Any]]
 
 _THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_YEAR = re.compile(r"(18|19|20)\d\d")
 BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]|(?:```|//|#).*)*+")  # also fences and comments
 
 
@@ -100,7 +101,7 @@ def _listed(names: list[str]) -> str:
     return ", ".join(f"'{name}'" for name in names[:20])
 
 
-def json_rows(text: str, orient: str | None) -> tuple[Rows, bool]:
+def json_rows(text: str, orient: str | None, notes: list[str]) -> tuple[Rows, bool]:
     """The rows, and whether the first is known to be a header."""
     documents = list(_documents(text))
     document = documents[0] if len(documents) == 1 else documents
@@ -113,7 +114,7 @@ def json_rows(text: str, orient: str | None) -> tuple[Rows, bool]:
         elif _all(list(document.values()), list):
             return chain([document], _transposed(document)), True
         elif _all(list(document.values()), dict):
-            return _labelled_rows(document, orient), True
+            return _labelled_rows(document, orient, notes), True
         elif any(isinstance(value, list) for value in document.values()):
             detail = "The JSON is not a table. Give a list of records, or a list for each column."
             raise RefusalError("not_a_table", detail)
@@ -187,32 +188,43 @@ def _split_rows(document: dict[str, Any]) -> Rows:
     return [names, *rows]
 
 
-def _labelled_rows(outer: dict[str, dict[str, Any]], orient: str | None) -> Rows:
+def _labelled_rows(outer: dict[str, dict[str, Any]], orient: str | None, notes: list[str]) -> Rows:
     """As pandas writes by default, columns outermost, or with `orient="index"`."""
     inner = list(dict.fromkeys(chain.from_iterable(outer.values())))
     grid = [list(map(cells.get, inner)) for cells in outer.values()]
-    if (orient or _orient(list(outer), inner, grid)) == "index":
+    if not orient:
+        orient = _orient(list(outer), inner, grid)
+        named = "rows" if orient == "index" else "columns"
+        notes.append(f"The outer keys were taken to name {named}; set 'orient' if they do not.")
+    if orient == "index":
         return [["", *inner], *([label, *row] for label, row in zip(outer, grid, strict=True))]
     return [["", *outer], *zip(inner, *grid, strict=True)]
 
 
 def _orient(outer: list[str], inner: list[str], grid: list[list[Any]]) -> str:
     """Rows may be numbered, and a column's values are of one type."""
-    if all(map(str.isdigit, inner)) or all(map(str.isdigit, outer)):
-        return "columns" if all(map(str.isdigit, inner)) else "index"
+    if _are_numbers(inner) and (len(inner) >= len(outer) or not _are_numbers(outer)):
+        return "columns"
+    if _are_numbers(outer) and len(outer) > len(inner) and not _are_numbers(inner):
+        return "index"
     turned = list(map(list, zip(*grid, strict=True)))
     # Text among numbers says more than a whole number among fractions.
     for kind in (str, float):
         outer_mix, inner_mix = (any(_mixes(kind, each) for each in side) for side in (grid, turned))
-        if outer_mix != inner_mix:
+        if outer_mix != inner_mix and len(outer if outer_mix else inner) > 2:  # two may by chance
             return "index" if outer_mix else "columns"
-    if len(inner) >= 3 * len(outer) or (inner == outer and grid == turned):
+    if inner == outer and grid == turned:
         return "columns"
     detail = (
         f"The outer keys, such as '{outer[0]}', could name columns or rows. "
         "Set orient=columns, or orient=index if they name rows."
     )
     raise RefusalError("ambiguous_orient", detail, "orient")
+
+
+def _are_numbers(keys: list[str]) -> bool:
+    """Other than years, which name columns as often as rows."""
+    return all(map(str.isdigit, keys)) and not all(map(_YEAR.fullmatch, keys))
 
 
 def _mixes(kind: type, cells: list[Any]) -> bool:
@@ -224,7 +236,8 @@ def _convert(request: dict[str, Any]) -> dict[str, Any]:
     if request["encoding"] is None:
         rows, notes = sheet_rows(source, request["sheet"])
     else:
-        rows, has_header = json_rows(source.read_text(request["encoding"]), request["orient"])
+        text = source.read_text(request["encoding"])
+        rows, has_header = json_rows(text, request["orient"], notes)
     with Path(request["target"]).open("w", encoding="utf-8", errors="replace", newline="") as file:
         writer, size = csv.writer(file), 0
         for row in rows:

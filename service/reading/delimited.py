@@ -17,8 +17,8 @@ from service.reading.grid import Grid, numbered
 from service.reading.layout import find_layout
 from service.reading.margins import trim_margins
 from service.reading.options import SEPARATORS, ReadOptions
-from service.reading.refusals import check_shape, no_rows, too_large
-from service.reading.rows import Shape, is_blank, is_data, triangle_of
+from service.reading.refusals import check_shape, no_rows, option_needed, too_large
+from service.reading.rows import Shape, is_blank, is_data, triangle_of, whole_triangle
 from service.reading.single_column import is_single_column
 from service.reading.spellings import COMMENT, kind_of, quotes_all_text, unquoted
 from service.settings import TableLimits
@@ -73,8 +73,14 @@ def read_delimited(
     parser = BlockParser(dialect, shape, body.first_line, path.stat().st_size)
     columns = parser.columns(_within(limits, body.blocks(parser.block_size), shape.width))
 
-    if parser.spans_lines and not noun:
-        notes.append("Some quoted cells span several lines; set quote=none if they should not.")
+    if (line := parser.first_spanning) and not noun and not options.quote:
+        if parser.spans_only_rows:
+            detail = (
+                f"A quote in line {line} makes one cell of what look like several rows. "
+                "Remove it or set quote=none, or set quote=%22 if the cell is meant."
+            )
+            raise option_needed("unclosed_quote", detail, "quote")
+        notes.append(f"Some quoted cells span several lines, the first from line {line}.")
     notes += layout.notes
     if layout.headings and names == ["", *layout.headings]:
         notes.append("The header is one name short, so the first column was taken as row names.")
@@ -148,12 +154,13 @@ def _shape(
 ) -> tuple[list[str], Shape]:
     """The columns' headings, empty where there is none, and how the rows fill the columns."""
     lengths = list(map(len, top)) or [len(headings or [""])]
-    triangle = None if options.short_rows else triangle_of(lengths)
+    triangle = None if options.short_rows else triangle_of(lengths[:5])
     if triangle:
         lines = chain.from_iterable(block.text() for block in body.blocks())
-        whole = [len(cells) for _, cells in body.dialect.records(lines) if is_data(cells)]
-        triangle = triangle_of(whole) if min(whole) <= 2 else None
-        lengths = whole if triangle else lengths
+        records = body.dialect.records(lines)
+        whole = {body.first_line + n - 1: len(cells) for n, cells in records if is_data(cells)}
+        triangle = whole_triangle(whole)
+        lengths = list(whole.values()) if triangle else lengths
     pad = options.short_rows == "pad"
     width = max(lengths) if triangle or pad else Counter(lengths).most_common(1)[0][0]
     labels = [cells[0].strip() for cells in top]
@@ -170,5 +177,5 @@ def _shape(
             names.insert(0, "")
         while len(names) > width and is_blank(names[-1:]):
             names.pop()
-    labelled = worded or (bool(headings) and not names[0].strip())
+    labelled = worded or (bool(headings) and (not names[0].strip() or labels[:3] == names[1:4]))
     return names, Shape(width=len(names), triangle=triangle, labelled=labelled, pad=pad)

@@ -36,6 +36,12 @@ class Dialect:
             lines = lines.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
         return lines
 
+    def may_escape(self, lines: str) -> bool:
+        """Whether a backslash and a quote come before more of their cell's text."""
+        return self.quote == '"' and bool(
+            re.search(rf'\\"[^"\n{re.escape(self.separator)}]', lines)
+        )
+
     def records(
         self, lines: Iterable[str], strict: bool = False
     ) -> Iterator[tuple[int, list[str]]]:
@@ -62,9 +68,10 @@ def detect_dialect(sample: str, separator: str | None, quote: str | None) -> Dia
     if found is None and separator is None:
         detail = "The separator is unclear. Set 'separator', such as comma, semicolon or tab."
         raise option_needed("unknown_separator", detail, "separator")
+    escapes = quote == "backslash" or bool(found and found.escapechar == "\\")
     quote = quote or ("'" if found and found.quotechar == "'" else '"')
     return Dialect(
         separator=separator or (found and found.delimiter) or NO_SEPARATOR,
-        quote=None if quote == "none" else quote,
-        backslashes=bool(found and found.escapechar == "\\" and quote != "none"),
+        quote={"none": None, "backslash": '"'}.get(quote, quote),
+        backslashes=escapes and quote != "none",
     )

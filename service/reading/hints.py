@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,9 +13,13 @@ from service.reading.numbers import common_unit
 from service.reading.options import DeclaredType
 
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|row ?(names?)?|#|no\.)|.*[a-z]I[Dd]")
-_DATE = re.compile(r"(?i:(?!.*to.date)(.*[ _.-])?date([ _.-].*)?)|.*[a-z](?<!To)Date")
+# Not salary_at_hire_date, date_id or julian_date.
+_DATE = re.compile(
+    r"(?i:(?!julian|to.date))(?:(?i:([a-z]+[ _.-])?date|date[ _.-](of[ _.-][a-z]+|[a-z]+ed))"
+    r"|[A-Z]?[a-z]+Date)"
+)
 _DAYS = range(30_000, 60_000), range(1900_01_01, 2100_01_01)  # a spreadsheet's, and 20200403
-_MOST_DOSES = 10
+_MOST_DOSES, _MOST_YEARS = 10, 5
 
 
 def is_fractional(column: Column) -> bool:
@@ -48,13 +53,21 @@ def hinted_type(position: int, column: Column | Doubt, grid: Grid) -> DeclaredTy
     if pa.types.is_integer(values.type) and _DATE.fullmatch(grid.names[position]):
         ends = pc.min_max(values).as_py()
         if filled(values) and any(ends["min"] in days and ends["max"] in days for days in _DAYS):
-            return "date"
+            return None if _end_in_years(values) else "date"
     # Doses such as 5 mg may label the rows or name a few groups.
     may_label = position == 0 and len(grid.names) > 1
     if pa.types.is_string(values.type) and not may_label and common_unit(values):
         distinct = count_distinct(values)
         return "number" if distinct > min(_MOST_DOSES, filled(values) / 2) else None
     return None
+
+
+def _end_in_years(days: pa.ChunkedArray) -> bool:
+    """As 31520 and 40120 do, for 15 March and 1 April 2020."""
+    distinct = pc.unique(days).drop_null().to_numpy()
+    fronts, years = np.divmod(distinct, 100)
+    are_dates = (fronts < 1000) & (fronts % 100 <= 31)
+    return bool(are_dates.all() and np.ptp(fronts) and np.ptp(years) < _MOST_YEARS)
 
 
 def _numbers_the_rows(values: pa.ChunkedArray) -> bool:

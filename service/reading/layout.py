@@ -8,7 +8,7 @@ from service.reading.grid import numbered
 from service.reading.numeric_header import numbers_are_names
 from service.reading.options import ReadOptions
 from service.reading.refusals import no_rows, option_needed
-from service.reading.spellings import COMMENT, SPACES, UNIT
+from service.reading.spellings import COMMENT, MEASURE, SPACES, UNIT
 from service.reading.top_rows import Body, Row
 
 _RULE, _DASHES = re.compile(r"[-=]{3,}"), re.compile(r":?[-=]+:?")
@@ -137,6 +137,9 @@ def _header_of_text(rows: list[Row], body: Body, noun: str) -> Row:
             f"Set header={header.line}, or separator=none."
         )
         raise option_needed("ambiguous_header", detail, "header")
+    recurring = sum(header.recurs(at, rows) for at in header.filled)
+    if 2 * recurring > len(header.filled) or any(map(MEASURE.fullmatch, header.text)):
+        raise header.header_or_data(noun)
     return header
 
 

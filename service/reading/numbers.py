@@ -8,14 +8,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.core.arrays import BoolVector
-from service.reading.cells import Column, Doubt, filled, marked, matching, only, rewrite
+from service.reading.cells import Column, Doubt, filled, marked, matching, only, rewrite, sample
 from service.reading.options import DecimalMark
-from service.reading.spellings import CURRENCIES, DECORATED, EITHER_WAY, NUMBER, UNIT, plain_number
+from service.reading.spellings import (
+    CURRENCIES,
+    DECORATED,
+    EITHER_WAY,
+    MEASURE,
+    NUMBER,
+    plain_number,
+)
 
 _EXACT_IN_FLOATS = 2.0**53
 _PROOF = re.compile(r"[+-]?(?:\d*([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)")  # of the mark
 _CODE = r"^\s*(\d+E\d+|\(\d+\))\s*$"
-_MEASURE = re.compile(rf"-?(?:[\d.,]+(?: |(?=°))|\d+[.,]\d+)(?P<unit>{UNIT})")
+_NO_ANSWER = "^(9+[789]|77+|88+)$"  # codes, which are written bare beside any decimals
 _COMMA_REMARK = "a comma is the decimal mark."
 
 
@@ -128,8 +135,8 @@ def _doubt(text: pa.ChunkedArray, plain: pa.ChunkedArray) -> Doubt | None:
     index = int(open_cells.argmax())
     remedy = "Set decimal=point or decimal=comma to say which is the decimal mark."
     cell = text[index].as_py()
-    wholes = matching(plain, r"^-?[1-9]\d\d?$").sum()
-    if not wholes or matching(plain, r"^-?\d{4}").any():
+    wholes = (matching(plain, r"^[1-9]\d\d?$") & ~matching(plain, _NO_ANSWER)).sum()
+    if 4 * wholes < open_cells.sum() or matching(plain, r"^-?\d{4}").any():
         return Doubt("decimal", index, cell, remedy)
     # Whoever writes 68 without decimals seldom needs three, and does not pad 1,19 with a zero.
     is_padded = bool((open_cells & matching(plain, "0$")).any())
@@ -148,8 +155,8 @@ def code_or_number(text: pa.ChunkedArray, cell: str) -> Doubt | None:
 
 def common_unit(text: pa.ChunkedArray) -> str | None:
     """The unit that follows the number in most cells, as in 71.5 kg but not in 3m."""
-    for cell in text[:10].to_pylist():
-        if measure := _MEASURE.fullmatch(cell or ""):
+    for cell in sample(text[:1000], 10):
+        if measure := MEASURE.fullmatch(cell):
             fitting = matching(text, rf"^-?[\d.,]+ ?\Q{measure['unit']}\E$").sum()
             return measure["unit"] if 3 * fitting >= 2 * filled(text) else None
     return None

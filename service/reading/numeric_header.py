@@ -6,6 +6,8 @@ from itertools import pairwise
 
 from service.reading.top_rows import Body, Row
 
+_NEAR_A_YEAR = re.compile(r"[1-4]\d{3}([.,]\d*)?")
+
 
 def numbers_are_names(row: Row, below: list[Row], body: Body, noun: str) -> bool:
     if body.words_in(row):
@@ -48,7 +50,11 @@ def _stands_out(row: Row, below: list[Row], body: Body, noun: str, has_words: bo
         return False  # a diagonal
     labelled = has_words and 0 not in body.kinds
     if _are_years(numbers(row)) and (has_words or len(body.kinds) > 1):
-        if 2 * sum(_are_years(numbers(each)) for each in below) < len(below):
+        years, others = numbers(row), list(map(numbers, below))
+        in_order = _rise(years) or _rise(years[::-1])
+        if in_order and 2 * sum(map(_are_years, others)) < len(below):
+            return True
+        if not any(_NEAR_A_YEAR.fullmatch(cell) for cells in others for cell in cells):
             return True
         if labelled:
             raise row.header_or_data(noun)
@@ -60,7 +66,11 @@ def _stands_out(row: Row, below: list[Row], body: Body, noun: str, has_words: bo
     ]
     counted = like(_counts_up) and numbers(row)[0] in ("0", "1")  # as pandas heads columns
     even = counted or like(_are_a_scale)
-    if (counted and labelled) or (even and all(fractions)):
+    are_scores = all(row.recurs(at, below) for at in positions)
+    starts_a_series = len(below) > 1 and _rise([each.text[0] for each in [row, *below[:9]]])
+    if (counted and labelled and not are_scores) or (
+        even and all(fractions) and not starts_a_series
+    ):
         return True
     falling = len(positions) > 2 and like(lambda cells: _rise(cells[::-1]))
     if (labelled and (like(_rise) or falling)) or (even and (has_words or any(fractions))):
@@ -77,9 +87,8 @@ def _counts_up(cells: list[str]) -> bool:
 
 
 def _are_years(cells: list[str]) -> bool:
-    years = _integers(cells)
-    in_order = years in (sorted(set(years)), sorted(set(years), reverse=True))
-    return bool(years) and in_order and 1800 <= min(years) <= max(years) <= 2100
+    years = _integers([cell.removesuffix(".0") for cell in cells])
+    return bool(years) and 1800 <= min(years) <= max(years) <= 2100
 
 
 def _are_a_scale(cells: list[str]) -> bool:

@@ -23,7 +23,8 @@ class ReadOptions(BaseModel):
     """Whether the outer keys of JSON objects within an object name columns or rows (`index`)."""
     separator: str | None = None
     """One character, or `comma`, `semicolon`, `tab`, `pipe`, `space` or `none`."""
-    quote: Literal['"', "'", "none"] | None = None
+    quote: Literal['"', "'", "backslash", "none"] | None = None
+    """`backslash` is for double quotes, with a backslash before those within a cell."""
     header: int | None = Field(default=None, ge=0, le=10_000)
     """The line that names the columns, from 1; 0 if there is none."""
     first_line: int | None = Field(default=None, ge=1, le=10_000)

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Literal
 
 from engine.core.errors import InputError
+from engine.core.report import counted
 from service.reading.dialect import Dialect
 from service.reading.refusals import option_needed
 from service.reading.spellings import COMMENT, SPACES, kind_of
@@ -30,6 +31,16 @@ def triangle_of(lengths: list[int]) -> Triangle | None:
     if len(lengths) > 2 and steps == {1} and lengths[0] <= 2:
         return "lower"
     return "upper" if len(lengths) > 2 and steps == {-1} else None
+
+
+def whole_triangle(lengths: dict[int, int]) -> Triangle | None:
+    """From the lengths, by line, of all the rows of what begins as a triangle."""
+    first, second, *_ = lengths.values()
+    for row, (line, count) in enumerate(lengths.items()):
+        if count != (due := first + row * (second - first)):
+            detail = f"Line {line} has {counted(count, 'cell')} where the triangle has {due}."
+            raise InputError("ragged_line", f"{detail} Write NA for a missing value.")
+    return triangle_of(list(lengths.values())) if min(lengths.values()) <= 2 else None
 
 
 def is_blank(cells: list[str]) -> bool:
@@ -98,7 +109,8 @@ def _records(
 
     for position, cells in dialect.records(lines()):
         line = first_line + position - 1
-        if len(taken) > 1 or (dialect.quote and taken[0].count(dialect.quote) % 2):
+        is_odd = dialect.quote and taken[0].count(dialect.quote) % 2
+        if len(taken) > 1 or is_odd or ("\\" in taken[0] and dialect.may_escape(taken[0])):
             _check_quotes(taken, dialect, line)
         yield line, cells, "".join(taken).removesuffix("\n")
         taken.clear()
@@ -109,7 +121,8 @@ def _check_quotes(lines: list[str], dialect: Dialect, line: int) -> None:
     try:
         list(dialect.records(lines, strict=True))
     except csv.Error:
-        detail = f"A quote in line {line} is not closed. Close it, or set quote=none."
+        remedy = "Set quote=backslash" if '\\"' in lines[0] else "Close it, or set quote=none"
+        detail = f"A quote in line {line} is not closed where its cell ends. {remedy}."
         raise option_needed("unclosed_quote", detail, "quote") from None
 
 
@@ -119,5 +132,5 @@ def _ragged(line: int, count: int, width: int) -> InputError:
         if count < width
         else "Put quotes round cells that hold the separator, or set 'separator' or 'header'."
     )
-    detail = f"Line {line} has {count} cell{'s' * (count != 1)} where the table has {width}."
+    detail = f"Line {line} has {counted(count, 'cell')} where the table has {width}."
     return InputError("ragged_line", f"{detail} {remedy}")

@@ -13,7 +13,8 @@ MISSING = frozenset([*_MISSING_WORDS.split(), *_MISSING_MARKS, "\\n"])
 
 SPACES = " \t\n\r\0\x1a\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 CURRENCIES = "$€£¥₹"
-UNIT = r"°.|[kcmnµμd]?[gmlsL][23²³]?(?:/\w+)?|years?|days?|min|h|mm?Hg"
+UNIT = r"°[CF]?|[kcmnµμd]?[gmlsL][23²³]?(?:/\w+)?|years?|days?|min|h|mm?Hg"
+MEASURE = re.compile(rf"-?(?:[\d.,]+(?: |(?=°))|\d+[.,]\d+)(?P<unit>{UNIT})")
 # Not #ff0, #1 hit, #DIV/0! or "# of visits".
 COMMENT = re.compile(r"\s*(```|sep=|#(?!\d|\w+$|\w*[,;\t|]|N/A|[A-Z/0]+[!?]| ?of ))")
 

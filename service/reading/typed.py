@@ -83,12 +83,12 @@ def _habits(typed: list[Column | Doubt], grid: Grid) -> dict[str, Any]:
         option: {getattr(each, option) for each in typed if isinstance(each, Column)} - {None}
         for option in ("decimal", "date_order")
     }
-    usual = "," if grid.doubt_points == "always" else "."
     doubts = (each for each in typed if isinstance(each, Doubt))
     proven["decimal"] = proven["decimal"] or {
         each.likely
         for each in doubts
-        if each.likely == usual or (each.likely == "." and each.is_padded)
+        if (each.likely == "." and (each.is_padded or grid.doubt_points == "never"))
+        or (each.likely == "," and each.is_padded and grid.doubt_points == "always")
     }
     return {option: values.pop() for option, values in proven.items() if len(values) == 1}
 

@@ -96,6 +96,13 @@ def test_whole_numbers_beside_it_show_that_a_mark_groups_thousands():
     assert cells('a,b\n"2,345","1,190"\n"3,456",68\n')["a"] == [2345, 3456]
     assert cells("a;b\nx;1.190\ny;68\n")["b"] == cells("a;b\nx;1,190\ny;68\n")["b"] == [1190, 68]
     assert cells('a,b\n"0,5","1,190"\n2,68\n')["b"] == [1.19, 68]
+    for decimals in (
+        "a;b/x;1,190/y;-99",
+        "a;b/x;1,190/y;99",
+        "a;b/x;50/y;25/z;33.333",
+        "a\tb/x\t50/y\t25/z\t33,333",
+    ):
+        assert refusal(read, decimals.replace("/", "\n")).code == "ambiguous_number"
     assert refusal(column, "6800", "68", "1,190").code == "ambiguous_number"
     assert refusal(read, "a;b\nx;1,234\ny;68\nz;12\n").code == "ambiguous_number"
 
@@ -201,6 +208,22 @@ def test_whole_numbers_are_days_under_the_name_of_a_date():
     reading = read("visit_date,EndDate,paid_to_date,date\n43924,20200403,43924,7\n")
     assert list(reading.table.to_pylist()[0].values()) == [*[date(2020, 4, 3)] * 2, 43924, 7]
     assert "read as dates" in reading.notes[0]
+
+
+@pytest.mark.parametrize("name", ["Salary at hire date", "date_id", "julian_date", "YearToDate"])
+def test_a_name_that_only_mentions_a_date_leaves_numbers_alone(name):
+    assert cells(f"k,{name}\na,45000\nb,45000\n")[name] == [45000, 45000]
+
+
+def test_dates_without_marks_are_not_a_spreadsheet_s_days():
+    assert cells("k,date\na,31520\nb,40120\nc,50221\n")["date"] == [31520, 40120, 50221]
+
+
+def test_a_number_without_the_unit_of_the_others_is_stray():
+    reading = column("5 m", "12 m", "0", "1.5 m", "7 m", "800,000")
+    assert reading.table["x"].to_pylist() == [5, 12, 0, 1.5, 7, None]
+    assert reading.profile.column("x").stray.text == "800,000"
+    assert values("45.5°S", "12.1°S") == ["45.5°S", "12.1°S"]
 
 
 def test_measurements_lose_their_unit_but_doses_and_labels_keep_it():

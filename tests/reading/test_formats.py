@@ -160,12 +160,29 @@ def test_limits(what):
     assert caught.value.problem.status == 413
 
 
-@pytest.mark.parametrize("y", [["a", "b"], [2.5, 4.5]])
+@pytest.mark.parametrize("y", [["a", "b", "c"], [2.5, 4.5, 6.5]])
 def test_the_types_of_nested_json_objects_tell_rows_from_columns(y):
-    by_row = {"Ann": {"x": 1, "y": y[0]}, "Bob": {"x": 3, "y": y[1]}}
-    by_column = {"x": {"Ann": 1, "Bob": 3}, "y": {"Ann": y[0], "Bob": y[1]}}
-    expected = {"label": ["Ann", "Bob"], "x": [1, 3], "y": y}
+    by_row = {"Ann": {"x": 1, "y": y[0]}, "Bob": {"x": 3, "y": y[1]}, "Cy": {"x": 5, "y": y[2]}}
+    by_column = {"x": {"Ann": 1, "Bob": 3, "Cy": 5}, "y": dict(zip(by_row, y, strict=True))}
+    expected = {"label": ["Ann", "Bob", "Cy"], "x": [1, 3, 5], "y": y}
     assert cells(json.dumps(by_row)) == cells(json.dumps(by_column)) == expected
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"), [(["2019", "2020"], "abc"), ("abc", ["2019", "2020"]), ("ab", "cdefghij")]
+)
+def test_neither_years_nor_many_keys_show_which_side_names_the_rows(outer, inner):
+    content = json.dumps({key: dict.fromkeys(inner, 1) for key in outer})
+    assert refusal(read, content).parameter == "/query/orient"
+
+
+def test_a_row_of_two_whole_numbers_is_not_taken_for_a_column():
+    content = '{"h": {"Ann": 1.5, "Bob": 2, "Cy": 1.7}, "w": {"Ann": 60.5, "Bob": 70, "Cy": 80.2}}'
+    assert refusal(read, content).parameter == "/query/orient"
+
+
+def test_the_inferred_orientation_is_noted():
+    assert "name columns" in read('{"x": {"0": 1, "1": 2}, "y": {"0": 3, "1": 4}}').notes[0]
 
 
 def test_nested_json_objects_of_one_type_are_asked_about_unless_symmetric():

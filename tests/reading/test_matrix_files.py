@@ -36,6 +36,7 @@ SAVED = {
     "upper, padded, no diagonal": ",A,B,C,D/A,,3,4,6/B,,,5,7/C,,,,8/D,,,,",
     "upper, ragged": "  A B C D/A 0 3 4 6/B   0 5 7/C     0 8/D       0",
     "upper, ragged, no diagonal": ",A,B,C,D/A,3,4,6/B,5,7/C,8/D",
+    "upper, ragged, numbered": "x,1,2,3,4/1,0,3,4,6/2,0,5,7/3,0,8/4,0",
     "upper, ragged, no labels": "0 3 4 6/0 5 7/0 8/0",
     "totals": ",A,B,C,D,Sum/A,0,3,4,6,13/B,3,0,5,7,15/C,4,5,0,8,17/D,6,7,8,0,21/Sum,13,15,17,21,66",
 }
@@ -111,6 +112,20 @@ def test_a_mean_below_the_table_is_left_out(rows):
 def test_correlations_and_covariances_are_no_triangle_without_its_diagonal(rows):
     content = rows.replace("/", "\n")
     assert refusal(read_dissimilarities, dataset(content)).code == "nonzero_diagonal"
+
+
+def test_the_objects_numbers_are_not_distances_to_one_more():
+    assert (
+        refusal(read_dissimilarities, dataset("1\n2 3\n3 4 5\n4 6 7 8\n")).code
+        == "nonzero_diagonal"
+    )
+
+
+@pytest.mark.parametrize("first", ["20 30 40", "5 4 3 2 1", "1 2 3 5", "0 0.5 1 2"])
+def test_a_first_column_in_order_may_label_a_table_of_counts(first):
+    data = dataset("g,yes,no\n" + "".join(f"{each},7,9\n" for each in first.split()))
+    assert refusal(read_matrix, data).parameter == "first_column"
+    assert read_matrix(data, labelled=True).column_labels == ["yes", "no"]
 
 
 def test_a_total_that_does_not_add_up_is_asked_about():

@@ -141,7 +141,9 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
         ("a,b\n,NA\nx,1\ny,2\n", {"a": [None, "x", "y"], "b": [None, 1, 2]}),
         ("| a | b |\n|---|---|\n| 1 | 2 |\n| 3 | 4 |\n", {"a": [1, 3], "b": [2, 4]}),
         ("5.1,setosa\n4.9,setosa\n", {"column1": [5.1, 4.9], "column2": ["setosa", "setosa"]}),
-        ("0,1\n0.5,0.25\n1.5,2\n", {"0": [0.5, 1.5], "1": [0.25, 2]}),
+        ("0,1\n1.5,0.25\n0.5,2\n", {"0": [1.5, 0.5], "1": [0.25, 2]}),
+        ("k,2020,2018,2019\nA,1,2,3\n", {"k": ["A"], "2020": [1], "2018": [2], "2019": [3]}),
+        ("k,2019.0,2020.0\nA,1,2\n", {"k": ["A"], "2019.0": [1], "2020.0": [2]}),
         ("land,2019,2020\nA,5,3\nB,7,8\n", {"land": ["A", "B"], "2019": [5, 7], "2020": [3, 8]}),
         ("# x y\n1 2\n3 4\n", {"x": [1, 3], "y": [2, 4]}),
         ("#,x\n1,5\n2,6\n", {"#": [1, 2], "x": [5, 6]}),
@@ -210,6 +212,13 @@ def test_r_quotes_text_so_its_bare_na_is_missing():
     assert cells(content) == {"land": ["NA", None, 'a "b"'], "x": [1, 2, None]}
 
 
+def test_a_backslash_first_escapes_a_quote_late_in_the_file():
+    content = '"k","p"\n' + '"a","b"\n' * 1000 + '"c","say \\"hi\\""\n"d","e"\n'
+    assert "line 1002" in (detail := refusal(read, content).detail)
+    assert "quote=backslash" in detail
+    assert cells(content, quote="backslash")["p"][-2:] == ['say "hi"', "e"]
+
+
 @pytest.mark.parametrize(
     ("content", "code", "words"),
     [
@@ -219,6 +228,14 @@ def test_r_quotes_text_so_its_bare_na_is_missing():
         ("a,b\n" + "1,2\n" * 500 + "1,2,3\n1,2\n", "ragged_line", "Line 502"),
         ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "unclosed_quote", "line 3"),
         ('a,b,c\n1,2,3\n4,5,6\n7,"x\n', "unclosed_quote", "line 4"),
+        ('k,p,x\na,foo,1\nb,",2\nc,",3\nd,bar,4\n', "unclosed_quote", "line 3"),
+        ('k,p\na,"big\nb,mid\nc,12"\nd,z\n', "unclosed_quote", "line 2"),
+        ("0\n3 0\n4 5 0\n6 7 8 0\n1 2 3 4 0\n5 6 7 8 0\n", "ragged_line", "Line 6 has 5"),
+        ("Ann,2000\nBob,3500\nCy,2700\n", "ambiguous_header", "header=0"),
+        ("Ann,0,1\nBob,1,1\nCy,0,0\n", "ambiguous_header", "header=0"),
+        ("0,1\n0.5,1.6\n1.0,2.7\n", "ambiguous_header", "header=0"),
+        ("y,n,y\nn,n,y\ny,y,n\n", "ambiguous_header", "header=0"),
+        ("Ann,71 kg\nBob,80 kg\nCy,60 kg\n", "ambiguous_header", "header=0"),
         ("dose,10,20,50\nA,7,3,9\nB,5,4,1\n", "ambiguous_header", "header=1"),
         ("dose,10,5,1\nA,7,3,9\nB,5,4,6\n", "ambiguous_header", "header=1"),
         ("land,1990,2000\nA,1850,1900\nB,2010,2050\n", "ambiguous_header", "header=1"),
@@ -254,6 +271,7 @@ def test_refusals_name_the_line_and_the_cause(content, code, words):
         ("p,q\na,b\nx,y\n1,2\n", {"header": 2, "first_line": 4}, {"a": [1], "b": [2]}),
         ("a,b\n1\n2,3\n", {"short_rows": "pad"}, {"a": [1, 2], "b": [None, 3]}),
         ('a,b\n"x,1\ny,2\n', {"quote": "none"}, {"a": ['"x', "y"], "b": [1, 2]}),
+        ('a,b\n1,"x\ny,z"\n', {"quote": '"'}, {"a": [1], "b": ["x\ny,z"]}),
         ("a,b\nx,1\n* y,\n", {"footer": "keep"}, {"a": ["x", "* y"], "b": [1, None]}),
         ("é\n1\n".encode("mac-roman"), {"encoding": "mac-roman"}, {"é": [1]}),
     ],
