@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, Field
 
 from engine.core.arrays import BoolVector
@@ -20,7 +22,7 @@ from service.reading.typed import Corrections
 from service.settings import TableLimits
 from workers.blobs import Blobs
 from workers.records import DatasetContent, DatasetRecord
-from workers.tables import load_profile, store_table
+from workers.tables import load_dataset, load_profile, store_table
 
 
 class Derivation(BaseModel):
@@ -50,16 +52,25 @@ def derive(
         error.detail += " That is an option of POST /v1/datasets, so upload the file again."
         error.parameter = "/types"
         raise
+    count = len(next(iter(columns.values())).values)
+    kept = np.ones(profile.rows, dtype=np.bool_)
+    if source.kept_rows:
+        kept = load_kept_rows(blobs, source.kept_rows)
+    if list(columns) != profile.names or count != len(kept):
+        raise _read_otherwise("The table", "Upload the file again.")
+
+    recoded = {name for name in missing if missing[name] != source.missing.get(name)}
+    if options.missing != source.options.get("missing", []):
+        recoded = set(columns)
+    stored = load_dataset(blobs, source.table, profile.names).table
+    _check_unchanged(stored, columns, kept, {*retyped, *recoded})
+    del stored
     for before in profile.columns:
         # Fewer rows must not turn a variable into labels, nor hide a total.
         column = columns[before.name]
         if before.name not in retyped and column_type(column.values.type) == before.type:
             columns[before.name] = replace(column, role=before.role)
 
-    count = len(next(iter(columns.values())).values)
-    kept = np.ones(count, dtype=np.bool_)
-    if source.kept_rows:
-        kept = load_kept_rows(blobs, source.kept_rows)
     kept = _meeting(derivation.where, columns, kept, profile)
     if not kept.all():
         notes.append(f"Kept {kept.sum():,} of the file's {count:,} rows.")
@@ -75,6 +86,31 @@ def derive(
         kept_rows=store_kept_rows(blobs, reading.kept_rows),
         derived_from=parent.id,
     )
+
+
+def _check_unchanged(
+    stored: pa.Table, columns: dict[str, Column], kept: BoolVector, corrected: set[str]
+) -> None:
+    """The reader may have changed since the upload, or one column may have settled another."""
+    mask = None if kept.all() else pa.array(kept)
+    for name, before in zip(stored.column_names, stored.columns, strict=True):
+        after = columns[name].values if mask is None else columns[name].values.filter(mask)
+        if name not in corrected:
+            is_same = after.equals(before)
+        elif column_type(after.type) != column_type(before.type):
+            continue
+        else:
+            # A correction may empty cells or fill them, but gives none another value.
+            agree = pc.equal(after, before.cast(after.type, safe=False))
+            is_same = pc.all(agree, min_count=0).as_py()
+        if not is_same:
+            remedy = "Give its type in 'types', or upload the file again with the options it needs."
+            raise _read_otherwise(f"Column '{name}'", remedy, name)
+
+
+def _read_otherwise(what: str, remedy: str, column: str | None = None) -> InputError:
+    detail = f"{what} would not be read from the original file as it was for the source. {remedy}"
+    return InputError("source_differs", detail, column=column)
 
 
 def _with_codes(

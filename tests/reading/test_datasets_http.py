@@ -1,10 +1,13 @@
 import csv
 import io
+from types import SimpleNamespace
 
 import pytest
 
 from engine.core.errors import InputError
+from service.datasets import derivation
 from service.datasets.ingest import ingest
+from service.settings import TableLimits
 from tests.support.api import body
 from workers.settings import WorkerSettings
 from workers.storage import Storage
@@ -144,6 +147,32 @@ def test_bad_conditions_are_refused(api, people, where, code):
     problem = derive(api, people, 422, where=where)
     assert problem["code"] == code
     assert problem["errors"][0]["pointer"].startswith("/where")
+
+
+def test_a_retype_does_not_silently_change_a_column_that_it_had_settled(api):
+    source = api.upload(b"a\tb\n0,5\t1.234\n1,5\t2.345\n")
+    assert column(api, {"id": source}, "b") == [1234, 2345]
+    problem = derive(api, source, 422, types={"a": "category"})
+    assert (problem["code"], problem["errors"][0]["column"]) == ("source_differs", "b")
+
+
+@pytest.mark.parametrize("missing", [{}, [0]])
+@pytest.mark.parametrize("read_now", ["a,c\n1,2\n", "a,b\n1,2\n3,4\n", "a,b\n1,2000\n"])
+def test_a_file_that_is_no_longer_read_as_it_was_is_not_derived_from(tmp_path, read_now, missing):
+    storage = Storage(WorkerSettings(data_dir=tmp_path))
+    storage.database.migrate()
+    blobs = storage.blobs
+    with blobs.files.scratch_file() as path:
+        path.write_text("a,b\n1,2\n")
+        content = ingest(blobs, path, None)
+    content = content.model_copy(update={"original": blobs.put(read_now.encode())[0]})
+    source, changes = (
+        SimpleNamespace(id="ds", content=content),
+        derivation.Derivation(missing=missing),
+    )
+    with pytest.raises(InputError) as caught:
+        derivation.derive(blobs, source, changes, TableLimits())
+    assert caught.value.code == "source_differs"
 
 
 def test_pages_and_downloads(api):
