@@ -80,7 +80,8 @@ def even_rows(
         if lacking < 0 and is_blank(cells[shape.width :]):
             text = text.rsplit(separator, -lacking)[0]
         elif lacking > 0 and shape.triangle == "upper":
-            label = text.rsplit(separator, len(cells) - 1)[0] if shape.labelled else ""
+            later = sum(1 + cell.count(separator) for cell in cells[1:])
+            label = text.rsplit(separator, later)[0] if shape.labelled else ""
             text = label + separator * lacking + text[len(label) :]
         elif lacking > 0 and (shape.triangle or shape.pad):
             text += separator * lacking

@@ -36,6 +36,7 @@ SAVED = {
     "upper, padded, no diagonal": ",A,B,C,D/A,,3,4,6/B,,,5,7/C,,,,8/D,,,,",
     "upper, ragged": "  A B C D/A 0 3 4 6/B   0 5 7/C     0 8/D       0",
     "upper, ragged, no diagonal": ",A,B,C,D/A,3,4,6/B,5,7/C,8/D",
+    "upper, ragged, commas": ',A,B,C,D/A,0,3,4,6/B,"0,0","5,0",7/C,0,"8,0"/D,0',
     "upper, ragged, numbered": "x,1,2,3,4/1,0,3,4,6/2,0,5,7/3,0,8/4,0",
     "upper, ragged, no labels": "0 3 4 6/0 5 7/0 8/0",
     "totals": ",A,B,C,D,Sum/A,0,3,4,6,13/B,3,0,5,7,15/C,4,5,0,8,17/D,6,7,8,0,21/Sum,13,15,17,21,66",
