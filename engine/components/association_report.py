@@ -9,7 +9,7 @@ import numpy as np
 from engine.components.charts import tiles_panel
 from engine.components.inputs import Sample
 from engine.core.arrays import Matrix
-from engine.core.charts import ACCENT, Chart, figure, layer, panel, quantity
+from engine.core.charts import Chart, figure, null_chart
 from engine.core.report import Columns, Notice, Report, RowCounts, chart, format_p_value, table
 from engine.core.simulation import monte_carlo_error
 
@@ -100,23 +100,13 @@ class AssociationReport(Report):
         return figure(tiles_panel(title, self.first, self.second, self.found.values))
 
     @chart("null_distribution")
-    def null_chart(self) -> Chart | None:
+    def null_distribution_chart(self) -> Chart | None:
         """The strength of the association, among those of shuffled rows."""
         if not len(self.found.null):
             return None
-        counts, edges = np.histogram(self.found.null.round(9), bins=40)
-        x = quantity("strength", "Strength of the association")
-        bars = layer(
-            "rect",
-            {"strength": edges[:-1], "to": edges[1:], "shuffles": counts},
-            x=x,
-            x2={"field": "to"},
-            y=quantity("shuffles", "Shuffles", zero=True),
-            y2={"datum": 0},
+        return null_chart(
+            self.found.null, np.nanmax(self._strengths), "Strength of the association"
         )
-        mark = {"type": "rule", "color": ACCENT, "strokeWidth": 2}
-        observed = layer(mark, {"strength": [np.nanmax(self._strengths)]}, x=x)
-        return figure(panel("Observed (line) and shuffled", bars, observed))
 
     @cached_property
     def _strengths(self) -> Matrix:

@@ -91,6 +91,23 @@ def line_chart(title: str, columns: Mapping[str, Any], x: Channel, y: Channel) -
     return figure(panel(title, layer({"type": "line", "point": True}, columns, x=x, y=y)))
 
 
+def null_chart(simulated: Any, observed: float, statistic: str) -> Chart:
+    """A statistic's simulated values under the null hypothesis, and the one observed."""
+    # Values that differ only by rounding would leave no room for the bins.
+    counts, edges = np.histogram(np.float32(simulated).astype(float).round(9), bins=40)
+    x = quantity("from", statistic, axis={"tickCount": 8})
+    bars = layer(
+        {"type": "rect", "color": MUTED, "stroke": MUTED},
+        {"from": edges[:-1], "to": edges[1:], "replicates": counts},
+        x=x,
+        x2={"field": "to"},
+        y=count("replicates", "Replicates", zero=True),
+        y2={"datum": 0},
+    )
+    rule = layer({"type": "rule", "color": ACCENT, "strokeWidth": 2}, {"from": [observed]}, x=x)
+    return figure(panel("By chance (grey) and as observed (orange)", bars, rule))
+
+
 def bar_chart(
     title: str, labels: Sequence[str], values: Any, value_title: str, *, most: int = 40
 ) -> Chart:

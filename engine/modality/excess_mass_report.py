@@ -58,8 +58,8 @@ class ExcessMassReport(Report):
         found, centre = self._excesses, self.column.sample.centre
         return {
             "interval": np.arange(1, len(found.lows) + 1),
-            "low": found.lows + centre,
-            "high": found.highs + centre,
+            "lower": found.lows + centre,
+            "upper": found.highs + centre,
             "observations": found.observations.astype(np.int64),
             "excess_mass": found.masses,
         }

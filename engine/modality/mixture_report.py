@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.clustering.inputs import Cloud
 from engine.clustering.mixtures.models import Model
-from engine.clustering.mixtures.report import null_chart
+from engine.clustering.mixtures.report import ratio_chart
 from engine.clustering.mixtures.results import Outcome, RatioTest
 from engine.core.charts import Chart
 from engine.core.report import (
@@ -34,7 +34,9 @@ class MixtureTestSummary(RowCounts):
     replicates: int
     """Those in which the null hypothesis could be fitted."""
     model: Model
+    """The covariances: equal or varying in volume, shape and orientation."""
     null_clusters: int
+    """The number of clusters under the null hypothesis."""
     clusters: int
     null_log_likelihood: float | None
     """Null where `mean` and `deviation` are given, as is the next."""
@@ -97,4 +99,4 @@ class MixtureTestReport(Report):
     @chart("null_distribution")
     def null_distribution(self) -> Chart:
         """The statistic under the null hypothesis, and its observed value."""
-        return null_chart(self.test)
+        return ratio_chart(self.test)

@@ -30,6 +30,7 @@ class SilvermanSummary(ModesSummary):
     critical_bandwidth: float
     """The least smoothing from which at most `modes` modes count; 0 if more never do."""
     variant: Variant
+    """The form of the test."""
     modes_supported: int | None
     """The first number of modes tested that is not rejected at 5%; null if all are."""
     density_bandwidth: float

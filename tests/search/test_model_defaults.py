@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pytest
 
+from engine.core.charts import null_chart
 from engine.search.methods.model_search import ModelSearch
 from engine.search.regression.criteria import Yardstick
-from engine.search.regression.figures import null_gains
 from engine.search.regression.terms import Terms
 from tests.support.data import dataset
 from tests.support.regression import named, search
@@ -72,5 +72,5 @@ def test_replays_share_one_design_matrix(fit, monkeypatch):
 
 
 def test_gains_that_differ_only_by_rounding_can_be_drawn():
-    chart = null_gains(np.array([-3.0, np.nextafter(-3.0, 0)]), 1.0)
-    assert sum(row["shuffles"] for row in chart["layer"][0]["data"]["values"]) == 2
+    chart = null_chart(np.array([-3.0, np.nextafter(-3.0, 0)]), 1.0, "Gain")
+    assert sum(row["replicates"] for row in chart["layer"][0]["data"]["values"]) == 2

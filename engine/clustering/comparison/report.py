@@ -8,12 +8,10 @@ import numpy as np
 from engine.clustering.comparison.crossing import Crossing
 from engine.core.arrays import Vector
 from engine.core.charts import (
-    ACCENT,
-    MUTED,
     Chart,
     category,
     figure,
-    layer,
+    null_chart,
     panel,
     quantity,
     shaded_cells,
@@ -144,23 +142,11 @@ class ComparisonReport(Report):
         )
 
     @chart("null_distribution")
-    def null_chart(self) -> Chart | None:
+    def null_distribution_chart(self) -> Chart | None:
         """The adjusted Rand index of independent partitions, and the one observed."""
         if not len(self.chance) or not np.ptp(self.chance):
             return None
-        counts, edges = np.histogram(self.chance, bins=40)
-        x = quantity("index", "Adjusted Rand index", axis={"tickCount": 8})
-        bars = layer(
-            {"type": "rect", "color": MUTED, "stroke": MUTED},
-            {"index": edges[:-1], "end": edges[1:], "draws": counts},
-            x=x,
-            x2={"field": "end"},
-            y=quantity("draws", "Draws", zero=True),
-            y2={"datum": 0},
-        )
-        rule = {"type": "rule", "color": ACCENT, "strokeWidth": 2}
-        observed = layer(rule, {"index": [self.crossing.adjusted_rand]}, x=x)
-        return figure(panel("Agreement by chance (grey) and as observed (orange)", bars, observed))
+        return null_chart(self.chance, self.crossing.adjusted_rand, "Adjusted Rand index")
 
     def _p_value(self) -> float | None:
         if not len(self.chance):

@@ -13,7 +13,7 @@ from engine.clustering.mixtures.report import (
     MixtureReport,
     MixtureSummary,
     memberships,
-    null_chart,
+    ratio_chart,
 )
 from engine.clustering.mixtures.results import RatioTest
 from engine.core.arrays import IntMatrix, Matrix
@@ -131,7 +131,7 @@ class ClassReport(MixtureReport):
     @chart("null_distribution")
     def null_distribution(self) -> Chart | None:
         """The gain from one more class in samples drawn from the fit, and in the data."""
-        return null_chart(self.test) if self.test else None
+        return ratio_chart(self.test) if self.test else None
 
     def _score(self) -> Matrix:
         return _posteriors(self.answers.cells, self.answers.items, self.fit.components)

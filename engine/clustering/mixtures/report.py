@@ -12,11 +12,9 @@ from engine.clustering.mixtures.layout import Components, Fit
 from engine.clustering.mixtures.results import Outcome, RatioTest
 from engine.clustering.report import NOISE, ClusteringReport, numbering
 from engine.core.arrays import IntVector, Matrix
-from engine.core.charts import ACCENT, MUTED, Chart, figure, layer, panel, quantity
+from engine.core.charts import Chart, null_chart
 from engine.core.model import FittedModel
 from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
-
-_BINS = 30
 
 
 class MixtureSummary(RowCounts):
@@ -179,24 +177,5 @@ class MixtureReport(ClusteringReport):
         return memberships(self._posteriors, self.numbers)
 
 
-def null_chart(test: RatioTest) -> Chart:
-    counts, edges = np.histogram(test.simulated, _BINS, (0, test.simulated.max(initial=1)))
-    x = quantity("from", "Twice the log of the likelihood ratio", zero=True)
-    bars = layer(
-        {"type": "rect", "color": MUTED},
-        {"from": edges[:-1], "to": edges[1:], "replicates": counts},
-        x=x,
-        x2={"field": "to"},
-        y=quantity("replicates", "Replicates", zero=True),
-        y2={"datum": 0},
-    )
-    observed = {"from": [test.statistic], "label": [f"observed: {test.statistic:,.1f}"]}
-    label = {"type": "text", "color": ACCENT, "y": -8}
-    return figure(
-        panel(
-            "The ratio under the null hypothesis",
-            bars,
-            layer({"type": "rule", "color": ACCENT, "strokeWidth": 2}, observed, x=x),
-            layer(label, observed, x=x, text={"field": "label", "type": "nominal"}),
-        )
-    )
+def ratio_chart(test: RatioTest) -> Chart:
+    return null_chart(test.simulated, test.statistic, "Twice the log of the likelihood ratio")

@@ -64,23 +64,3 @@ def residual_plot(response: str, rows: IntVector, fitted: Vector, residuals: Vec
             ),
         )
     )
-
-
-def null_gains(shuffled: Vector, observed: float) -> Chart:
-    # Gains that differ only by rounding would leave no room for the bins.
-    counts, edges = np.histogram(shuffled.round(6), bins=30)
-    x = quantity("gain", "gain of the best model over the base")
-    return figure(
-        panel(
-            "The search on shuffled responses, and on the real one (line)",
-            layer(
-                {"type": "rect", "color": MUTED},
-                {"gain": edges[:-1], "to": edges[1:], "shuffles": counts},
-                x=x,
-                x2={"field": "to"},
-                y=count("shuffles", "shuffles", zero=True),
-                y2={"datum": 0},
-            ),
-            layer({"type": "rule", "color": ACCENT, "size": 2}, {"gain": [observed]}, x=x),
-        )
-    )

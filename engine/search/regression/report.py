@@ -35,10 +35,15 @@ class ModelSearchSummary(RowCounts):
     best_terms: list[str]
     """The best model's terms, with those always included."""
     size: int
+    """The number of those terms."""
     criterion: Criterion
+    """The criterion that ranked the models."""
     criterion_value: float
+    """The best model's value of it."""
     rss: float
+    """The best model's residual sum of squares."""
     r_squared: float
+    """The share of the response's variance that it explains."""
     exact: bool
     """Whether the best model, and the order of `top_models`, are proved."""
     sizes_exact: bool
@@ -48,7 +53,9 @@ class ModelSearchSummary(RowCounts):
     search: Route
     """The search that was run."""
     models_evaluated: int
+    """The models whose fit was computed."""
     candidate_terms: int
+    """The terms that the search chose from."""
     max_size: int
     """The most terms that a model was allowed."""
     p_value: float | None
@@ -220,11 +227,11 @@ class ModelSearchReport(Report):
         name = self.inputs.response.name
         return figures.residual_plot(name, shown.rows, fitted, shown.vector(name) - fitted)
 
-    @chart("permutations")
-    def permutations_chart(self) -> charts.Chart | None:
+    @chart("null_distribution")
+    def null_distribution_chart(self) -> charts.Chart | None:
         """What the same search gains on shuffled responses, and on the real one."""
-        found = self.found
-        return figures.null_gains(found.null_gains, found.gain) if self._p_value else None
+        found, title = self.found, "Gain of the best model over the base"
+        return charts.null_chart(found.null_gains, found.gain, title) if self._p_value else None
 
     @property
     def _held_back(self) -> bool:

@@ -29,6 +29,7 @@ class ScalingSummary(RowCounts):
     excluded: Excluded
     """The labels of the cases dropped, or the two labels of each pair dropped."""
     excluded_count: int
+    """How many were dropped."""
     stress: float
     """Over the retained pairs: sqrt(Σ(d - δ)² / Σδ²), or Kruskal's stress-1 if ordinal."""
     full_stress: float
@@ -36,10 +37,13 @@ class ScalingSummary(RowCounts):
     runner_up: Excluded | None
     """The best of the other subsets of this size that were evaluated."""
     runner_up_stress: float | None
+    """That subset's stress."""
     exact: bool
     """Every subset of this size was visited, and none has a lower stress."""
     subsets_evaluated: int
+    """The subsets for which a map was begun."""
     missing_pairs: int
+    """Pairs with no dissimilarity."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
