@@ -33,10 +33,9 @@ class LabelledMatrix:
     notices: list[Notice] = field(default_factory=list)
 
     def cell(self, row: int, column: int) -> str:
-        return (
-            f"row '{self.row_labels[row]}', column '{self.column_labels[column]}' "
-            f"holds {self.values[row, column]:.10g}"
-        )
+        value = self.values[row, column]
+        content = "is empty" if np.isnan(value) else f"holds {value:.10g}"
+        return f"row '{self.row_labels[row]}', column '{self.column_labels[column]}' {content}"
 
     def refuse(self, faulty: BoolMatrix, code: str, rule: str, remedy: str) -> None:
         """Raise `InputError` if any cell is `faulty`, naming the first few."""

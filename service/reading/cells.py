@@ -39,7 +39,7 @@ class Doubt:
     cell: str
     remedy: str
     likely: DecimalMark | None = None  # if no other column settles it
-    is_padded: bool = False  # as 1,190 would be beside 68, were its comma decimal
+    is_sure: bool = False  # as decimals, 1,190 would be padded beside 68, and 1,015 tiny among 900s
 
 
 def filled(cells: pa.ChunkedArray) -> int:

@@ -140,9 +140,14 @@ def _doubt(text: pa.ChunkedArray, plain: pa.ChunkedArray) -> Doubt | None:
         return Doubt("decimal", index, cell, remedy)
     # Whoever writes 68 without decimals seldom needs three, and does not pad 1,19 with a zero.
     is_padded = bool((open_cells & matching(plain, "0$")).any())
+    hundreds = matching(plain, r"^\d{3}$").sum()
+    is_far_off = (
+        hundreds > open_cells.sum() and not (open_cells & matching(plain, r"^\D?\d\d")).any()
+    )
+    is_sure = is_padded or bool(is_far_off)
     likely: DecimalMark = "." if "," in cell else ","
-    are_thousands = is_padded or wholes > open_cells.sum()
-    return Doubt("decimal", index, cell, remedy, likely if are_thousands else None, is_padded)
+    are_thousands = is_sure or wholes > open_cells.sum()
+    return Doubt("decimal", index, cell, remedy, likely if are_thousands else None, is_sure)
 
 
 def code_or_number(text: pa.ChunkedArray, cell: str) -> Doubt | None:

@@ -87,8 +87,8 @@ def _habits(typed: list[Column | Doubt], grid: Grid) -> dict[str, Any]:
     proven["decimal"] = proven["decimal"] or {
         each.likely
         for each in doubts
-        if (each.likely == "." and (each.is_padded or grid.doubt_points == "never"))
-        or (each.likely == "," and each.is_padded and grid.doubt_points == "always")
+        if (each.likely == "." and (each.is_sure or grid.doubt_points == "never"))
+        or (each.likely == "," and each.is_sure and grid.doubt_points == "always")
     }
     return {option: values.pop() for option, values in proven.items() if len(values) == 1}
 

@@ -103,6 +103,7 @@ def test_whole_numbers_beside_it_show_that_a_mark_groups_thousands():
         "a\tb/x\t50/y\t25/z\t33,333",
     ):
         assert refusal(read, decimals.replace("/", "\n")).code == "ambiguous_number"
+    assert cells("a;b\nx;1.015\ny;968\nz;712\n")["b"] == [1015, 968, 712]
     assert refusal(column, "6800", "68", "1,190").code == "ambiguous_number"
     assert refusal(read, "a;b\nx;1,234\ny;68\nz;12\n").code == "ambiguous_number"
 
