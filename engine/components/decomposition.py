@@ -91,6 +91,9 @@ def _eigenpairs(square: Matrix, count: int | None) -> tuple[Vector, Matrix]:
     unit = square.diagonal().max() or 1.0
     reflectors, diagonal, beside, scales, _ = lapack.dsytrd(square.T / unit, True, 32 * size)
     last = size - max(count, 1), size - 1
-    vectors = eigh_tridiagonal(diagonal, beside, select="i", select_range=last)[1]
+    try:
+        vectors = eigh_tridiagonal(diagonal, beside, select="i", select_range=last)[1]
+    except np.linalg.LinAlgError:  # bisection can fail to part eigenvalues that tie
+        return np.linalg.eigh(square)
     vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], scales, vectors[1:], size)[0]
     return unit * lapack.dsterf(diagonal, beside)[0], vectors

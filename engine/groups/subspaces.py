@@ -116,12 +116,14 @@ def _leading_span(matrices: np.ndarray, count: int) -> np.ndarray:
     """Where few eigenvectors of many are needed, a call for each matrix beats finding them all."""
     from scipy.linalg.lapack import dsyevr
 
+    def leading(matrix: Matrix) -> Matrix:
+        _, vectors, size, _, failed = dsyevr(matrix, range="I", il=width - count + 1, iu=width)
+        # Bisection can fail to part eigenvalues that tie.
+        return _eigenvectors(matrix)[:, :count] if failed or size < count else vectors
+
     if (width := matrices.shape[-1]) < _WIDTH_PER_VECTOR * (count + 1):
         return _eigenvectors(matrices)[..., :count]
-    found = [
-        dsyevr(matrix, range="I", il=width - count + 1, iu=width)[1]
-        for matrix in matrices.reshape(-1, width, width)
-    ]
+    found = [leading(matrix) for matrix in matrices.reshape(-1, width, width)]
     return np.reshape(found, (*matrices.shape[:-1], count))
 
 

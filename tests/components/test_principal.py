@@ -250,5 +250,7 @@ def test_a_few_axes_of_a_large_matrix_are_its_singular_vectors(shape, unit):
 
 
 def test_tied_axes_of_a_large_matrix_are_at_right_angles():
-    vectors = principal_axes(np.eye(130), 4).vectors
-    np.testing.assert_allclose(vectors.T @ vectors, np.eye(4), atol=1e-12)
+    rng = np.random.default_rng(0)
+    for matrix in [np.eye(110), *np.linalg.qr(rng.normal(size=(60, 110, 110))).Q]:
+        vectors = principal_axes(matrix, 4).vectors
+        np.testing.assert_allclose(vectors.T @ vectors, np.eye(4), atol=1e-12)

@@ -10,7 +10,7 @@ from engine.groups.common import fit_common
 from engine.groups.covariances import deviance, proportional, refitted, with_axes
 from engine.groups.methods.common_components import CommonComponents
 from engine.groups.methods.compare_subspaces import CompareSubspaces
-from engine.groups.subspaces import compare_subspaces, schott_statistic
+from engine.groups.subspaces import _leading_span, compare_subspaces, schott_statistic
 from tests.support.data import PAPERS, PEERS, dataset
 from tests.support.factors import column, dimensions, matches
 from tests.support.groups import (
@@ -119,6 +119,12 @@ def test_schotts_statistic_follows_the_papers_formula(width):
     (sample,) = sampled_moments(rng, sharing_subspace(rng, 3, width, 2), 300, 1)
     arguments = sample.covariances, sample.freedom, 2
     assert schott_statistic(*arguments) == pytest.approx(schott(*arguments), rel=1e-9)
+
+
+def test_the_leading_span_is_whole_where_eigenvalues_tie():
+    turns = np.linalg.qr(np.random.default_rng(0).normal(size=(100, 40, 40))).Q
+    spans = _leading_span(turns @ turns.mT, 2)
+    np.testing.assert_allclose(spans.mT @ spans - np.eye(2), 0, atol=1e-12)
 
 
 def test_a_column_in_tiny_units_does_not_disturb_schotts_statistic():
