@@ -6,6 +6,7 @@ from scipy.stats import kendalltau, spearmanr
 
 from engine.core.method import analyse
 from engine.core.runner import INLINE
+from engine.ranking.consensus.kemeny import kemeny_order
 from engine.ranking.consensus.results import pairs_of, spearman_unit
 from engine.ranking.consensus.rules import aggregate_ranks
 from engine.ranking.consensus.squares import squared_order
@@ -128,6 +129,11 @@ def test_the_programme_repairs_a_poor_search(monkeypatch):
     found, _ = aggregate_ranks(ranks)
     assert (found.exact, found.starts_reaching_best) == (True, 0)
     assert disagreements(ranks, found.order) == fewest_by_subsets(ranks)
+
+
+def test_the_default_budget_proves_seventy_items_of_unrelated_judges():
+    places = np.linspace(0, 1, 70) + 99 * np.random.default_rng([70, 5, 0]).normal(size=(5, 70))
+    assert kemeny_order((places[:, :, None] < places[:, None]).sum(axis=0)).exact
 
 
 @pytest.mark.parametrize(("items", "budget", "exact"), [(60, 100_000, True), (300, 0, False)])

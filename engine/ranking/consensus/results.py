@@ -10,7 +10,7 @@ Rule = Literal["kemeny", "borda", "squared_spearman", "squared_kendall"]
 
 LARGEST_ENUMERATED = 11
 LARGEST_PROGRAMME = 500  # items that no majority separates
-ITERATIONS = 100_000
+ITERATIONS = 200_000
 MOST_VOTES = 10**7  # held at once, for the bound of Kendall's squares
 
 
