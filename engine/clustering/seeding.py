@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine.clustering.distances import squares_to
 from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.kernels import kernel
 
@@ -51,12 +52,7 @@ def _spread(
                     last = middle
                 else:
                     row = middle + 1
-            for i in range(rows):
-                tried[i] = 0.0
-            for j in range(len(columns)):
-                centre = columns[j, row]
-                for i in range(rows):
-                    tried[i] += (columns[j, i] - centre) * (columns[j, i] - centre)
+            squares_to(columns[:, row], columns, 0, rows, tried)
             loss = 0.0
             for i in range(rows):
                 tried[i] = min(tried[i], nearest[i])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.clustering.distances import square_between, squares_to
 from engine.core.arrays import Cube, IntVector, Matrix, Vector
 from engine.core.kernels import kernel, subroutine
 from engine.core.runner import checkpoint
@@ -80,25 +81,11 @@ def scatters(
 @subroutine()
 def _load_tile(points: Matrix, rows: IntVector, start: int, tile: Matrix) -> int:
     count = min(_TILE, len(rows) - start)
-    for i in range(count):
-        point = points[rows[start + i]]
-        for j in range(len(point)):
-            tile[j, i] = point[j]
+    some = rows[start : start + count]
+    for j in range(len(tile)):  # by columns, so that many rows are fetched from memory at once
+        for i in range(count):
+            tile[j, i] = points[np.uint64(some[i]), j]
     return count
-
-
-@subroutine(reorder=True)
-def _tile_distances(tile: Matrix, count: int, centre: Vector, distances: Vector) -> None:
-    for i in range(count):
-        distances[i] = 0.0
-    for j in range(0, len(centre) - 1, 2):
-        xs, ys, x, y = tile[j], tile[j + 1], centre[j], centre[j + 1]
-        for i in range(count):
-            distances[i] += (xs[i] - x) * (xs[i] - x) + (ys[i] - y) * (ys[i] - y)
-    if len(centre) % 2:
-        xs, x = tile[-1], centre[-1]
-        for i in range(count):
-            distances[i] += (xs[i] - x) * (xs[i] - x)
 
 
 @kernel()
@@ -117,7 +104,7 @@ def find_nearest(
         for i in range(count):
             label[i], best[i], next_best[i] = 0, np.inf, np.inf
         for cluster in range(len(centres)):
-            _tile_distances(tile, count, centres[cluster], distances)
+            squares_to(centres[cluster], tile, 0, count, distances)
             for i in range(count):
                 distance, least = distances[i], best[i]
                 next_best[i] = min(next_best[i], max(distance, least))
@@ -131,7 +118,7 @@ def _all_distances(points: Matrix, rows: IntVector, centres: Matrix, distances: 
     for start in range(0, len(rows), _TILE):
         count = _load_tile(points, rows, start, tile)
         for cluster in range(len(centres)):
-            _tile_distances(tile, count, centres[cluster], distances[cluster][start:])
+            squares_to(centres[cluster], tile, 0, count, distances[cluster][start:])
 
 
 @kernel()
@@ -155,10 +142,7 @@ def _project(points: Matrix, rows: IntVector, axes: Matrix, scores: Matrix) -> N
 @kernel()
 def _own_distances(points: Matrix, centres: Matrix, labels: IntVector, distances: Vector) -> None:
     for i in range(len(points)):
-        total, centre = 0.0, centres[labels[i]]
-        for j in range(len(centre)):
-            total += (points[i, j] - centre[j]) * (points[i, j] - centre[j])
-        distances[i] = total
+        distances[i] = square_between(points, i, centres, labels[i])
 
 
 @kernel()
