@@ -138,6 +138,16 @@ def test_trimming_finds_the_least_determinant(clusters, outliers, rows):
     assert result.summary.log_determinant == pytest.approx(np.log(least))
 
 
+def test_no_single_transfer_improves_trimmed_clusters_in_many_columns():
+    points = np.random.default_rng(0).normal(size=(120, 12))
+    result = run("trimmed_clustering", points, clusters=3, outliers=6, starts=2)
+    kept = clusters_of(result) > 0
+    points, labels = points[kept], clusters_of(result)[kept] - 1
+    moves = (np.where(np.arange(114) == row, to, labels) for row in range(114) for to in range(3))
+    least = min(np.linalg.slogdet(within(points, each) / 114)[1] for each in moves)
+    assert result.summary.log_determinant == pytest.approx(least)
+
+
 def test_the_mcd_subset_that_concentration_steps_rarely_find():
     # The best of 100 runs of robustbase's covMcd, which reached it twice.
     summary = analyse(methods()["trimmed_clustering"](starts=60), example("banknote")).summary

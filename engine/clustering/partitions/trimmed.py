@@ -139,9 +139,20 @@ class _TrimmedSteps(RowSteps[Ellipsoids]):
             _lowest(takers, self.squares[takers]),
         )
         clusters = model.centres @ model.metric.whitener, model.masses
-        return _exchange(
-            self.white, self.weights, *clusters, givers, takers, self.labels, self.kept
+        wishes = self.labels.copy()
+        ratio = _exchange(
+            self.white, self.weights, *clusters, givers, takers, self.labels, self.kept, wishes
         )
+        if ratio > 0 and np.count_nonzero(wishes != self.labels) > 1:
+            self._try_together(wishes, model.metric.log_determinant + math.log(ratio))
+        return ratio < 1 - _GAIN
+
+    def _try_together(self, wishes: IntVector, log_determinant: float) -> None:
+        """Transfers that pay one by one nearly always pay together, which saves a step for each."""
+        before, self.labels = self.labels, wishes
+        masses, _, metric = self.estimate()
+        if metric.singular or not masses.all() or metric.log_determinant >= log_determinant:
+            self.labels = before
 
 
 def _lowest(rows: IntVector, values: Vector) -> IntVector:
@@ -192,8 +203,12 @@ def _exchange(
     takers: IntVector,
     labels: IntVector,
     kept: Vector,
-) -> bool:
-    """Make the best swap of a kept row for a trimmed one, or transfer to another cluster."""
+    wishes: IntVector,
+) -> float:
+    """Make the best swap of a kept row for a trimmed one, or transfer to another cluster.
+
+    Returns its ratio of determinants. Every transfer that would pay is noted in `wishes`.
+    """
     total, least, move = 0.0, 1 - _GAIN, (-1, -1, -1, 0.0)
     for mass in masses:
         total += mass
@@ -211,10 +226,12 @@ def _exchange(
                 ratio = _determinant_ratio(
                     white, centres, masses, total, row, labels[row], row, target, kept[row]
                 )
+                if ratio < 1 - _GAIN:
+                    wishes[row] = target
                 if ratio < least:
                     least, move = ratio, (row, row, target, 0.0)
     if move[0] >= 0:
         kept[move[0]] -= move[3]
         kept[move[1]] += move[3]
         labels[move[1]] = move[2]
-    return move[0] >= 0
+    return least
