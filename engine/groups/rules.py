@@ -15,7 +15,6 @@ from engine.core.runner import checkpoint, spans
 from engine.groups.moments import variances_of
 
 _BLOCK_CELLS = 100_000  # a block stays in the cache
-_FURTHEST = 1e100  # in standard deviations; its square is still a float
 
 
 class Rule(NamedTuple):
@@ -62,8 +61,7 @@ class DiscriminantModel(FittedModel):
             data.vector(name)
 
     def predict(self, data: Dataset) -> Columns:
-        with np.errstate(over="ignore"):
-            return self.allocate(self.units.points(data).clip(-_FURTHEST, _FURTHEST))
+        return self.allocate(self.units.bounded_points(data))
 
     def allocate(self, points: Matrix) -> Columns:
         odds = Rule(self.means, self.whiteners, self.constants).log_odds(points)
