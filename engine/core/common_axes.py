@@ -18,7 +18,7 @@ from engine.core.arrays import Cube, Matrix, Vector
 from engine.core.kernels import kernel, subroutine
 from engine.core.runner import checkpoint
 
-_SETTLED, _MOST_SWEEPS = 1e-11, 5000
+SETTLED, _MOST_SWEEPS = 1e-11, 5000
 _PLAIN_SWEEPS, _STRETCH, _SMALL_SINE = 25, 1.7, 0.1
 
 
@@ -57,6 +57,19 @@ def _turn(
     return cosine, y / (2 * length * cosine)
 
 
+@subroutine(inline=True)
+def _turn_rows(matrix: Matrix, a: int, b: int, cosine: float, sine: float) -> None:
+    one, other = matrix[a], matrix[b]
+    for j in range(len(one)):
+        one[j], other[j] = cosine * one[j] + sine * other[j], cosine * other[j] - sine * one[j]
+
+
+@subroutine(inline=True)
+def _mirror(matrix: Matrix, row: int) -> None:
+    for j in range(len(matrix)):
+        matrix[j, row] = matrix[row, j]
+
+
 @kernel(reorder=True)
 def rotate(matrices: Cube, axes: Matrix, rotated: Cube) -> None:
     """Fill `rotated` with `axes @ matrices @ axes.T`, for symmetric matrices."""
@@ -93,23 +106,28 @@ def sweep(
             largest = max(largest, abs(sine))
             if stretch > 1 and abs(sine) < _SMALL_SINE:
                 cosine, sine = math.sqrt(1 - (stretch * sine) ** 2), stretch * sine
-            for j in range(size):
-                u, v = axes[a, j], axes[b, j]
-                axes[a, j], axes[b, j] = cosine * u + sine * v, cosine * v - sine * u
+            _turn_rows(axes, a, b, cosine, sine)
             for group in range(len(rotated)):
-                for j in range(size):
-                    u, v = rotated[group, a, j], rotated[group, b, j]
-                    rotated[group, a, j] = cosine * u + sine * v
-                    rotated[group, b, j] = cosine * v - sine * u
-                for j in range(size):
-                    u, v = rotated[group, j, a], rotated[group, j, b]
-                    rotated[group, j, a] = cosine * u + sine * v
-                    rotated[group, j, b] = cosine * v - sine * u
+                matrix = rotated[group]
+                matrix[b, a] = matrix[a, b]
+                _turn_rows(matrix, a, b, cosine, sine)
+                for j in (a, b):
+                    u, v = matrix[j, a], matrix[j, b]
+                    matrix[j, a], matrix[j, b] = cosine * u + sine * v, cosine * v - sine * u
+                _mirror(matrix, b)
+        # Columns are slow to write, so this one is copied from its row only once.
+        for group in range(len(rotated)):
+            _mirror(rotated[group], a)
     return largest
 
 
 def common_axes(
-    matrices: Cube, weights: Vector, *, least_squares: bool = False, start: Matrix | None = None
+    matrices: Cube,
+    weights: Vector,
+    *,
+    least_squares: bool = False,
+    start: Matrix | None = None,
+    settled: float = SETTLED,
 ) -> CommonAxes:
     """Sweep to a local optimum, from the rows of `start` or the pooled matrix's eigenvectors.
 
@@ -119,6 +137,8 @@ def common_axes(
         Positive definite; for `least_squares`, symmetric is enough.
     weights : ndarray of shape (groups,)
         For the likelihood, each group's degrees of freedom.
+    settled : float
+        The sweeps end when no turn has a sine as large.
     """
     unit = np.abs(matrices).max() or 1.0
     matrices, weights = np.ascontiguousarray(matrices / unit), weights / weights.sum()
@@ -130,7 +150,7 @@ def common_axes(
         checkpoint()
         # Turning too far slows an easy fit, but saves most of the sweeps of one that creeps.
         stretch = 1.0 if done < _PLAIN_SWEEPS else _STRETCH
-        if converged := sweep(rotated, weights, axes, least_squares, stretch) < _SETTLED:
+        if converged := sweep(rotated, weights, axes, least_squares, stretch) < settled:
             break
     order = np.argsort(-weights @ rotated.diagonal(axis1=1, axis2=2), kind="stable")
     rotated = unit * rotated[:, order][:, :, order]

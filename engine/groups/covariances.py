@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from engine.core.arrays import Cube, Matrix, Vector
-from engine.core.common_axes import CommonAxes, common_axes
+from engine.core.common_axes import SETTLED, CommonAxes, common_axes
 from engine.core.dimensions import fixed_signs
 from engine.core.runner import INLINE, Runner, checkpoint
 from engine.core.starts import BestStart, Candidate, best_starts
@@ -60,6 +60,7 @@ def common_components(
     runner: Runner = INLINE,
     *,
     least_squares: bool = False,
+    settled: float = SETTLED,
 ) -> BestStart[Shared]:
     """From the pooled matrix's eigenvectors, then the largest groups', then random axes."""
     largest = np.argsort(-freedom, kind="stable")[: starts // 2]
@@ -70,7 +71,9 @@ def common_components(
             start = np.linalg.qr(rng.normal(size=covariances.shape[1:])).Q
         elif number:
             start = np.linalg.eigh(covariances[largest[number - 1]]).eigenvectors.T
-        found = common_axes(covariances, freedom, least_squares=least_squares, start=start)
+        found = common_axes(
+            covariances, freedom, least_squares=least_squares, start=start, settled=settled
+        )
         return _shared(found, freedom)
 
     def loss(fit: Shared) -> float:

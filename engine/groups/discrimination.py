@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.arrays import IntMatrix, IntVector, Matrix, Vector
-from engine.core.common_axes import common_axes
+from engine.core.common_axes import SETTLED, common_axes
 from engine.core.members import members_of
 from engine.core.runner import INLINE, Runner, spans
 from engine.core.simulation import block_size, stream
@@ -18,6 +18,7 @@ from engine.groups.rules import Rule
 
 _RIDGE = 1e-12  # keeps a matrix invertible when the rows left out were all of some variation
 _ROUNDING = 1e-9
+_ROUGHLY_SETTLED = 1e-4  # common axes that are only compared; most sweeps would come after this
 
 
 class Pieces(NamedTuple):
@@ -54,14 +55,16 @@ def discriminate(
     moments, axes = grouped.moments, None
     if "common" in models:
         with runner.part(0.3):
-            best = common_components(moments.covariances, moments.freedom, 4, seed, runner).fit
+            best = common_components(
+                moments.covariances, moments.freedom, 4, seed, runner, settled=_ROUGHLY_SETTLED
+            ).fit
         axes = best.axes if best else None
     pieces, parts = _stratified(grouped, folds, seed)
 
     def allocate(fold: int) -> IntMatrix:
         left_out = Pieces(pieces.rows[parts[fold]], pieces.copies[parts[fold]])
         points, rest = grouped.points.take(left_out.rows, axis=0), _without(grouped, left_out)
-        rules = (_rule(rest, model, priors, axes) for model in models)
+        rules = (_rule(rest, model, priors, axes, _ROUGHLY_SETTLED) for model in models)
         return np.array([rule.log_odds(points).argmax(axis=0) for rule in rules], dtype=np.int16)
 
     seconds = fold_seconds(len(parts[0]), len(priors), grouped.points.shape[1], models)
@@ -86,11 +89,13 @@ def discriminate(
         error_rates=errors / weights.sum(),
         effective_size=weights.sum() ** 2 / squares.sum(),
         chosen=chosen,
-        rule=_rule(moments, models[chosen], priors, axes),
+        rule=_rule(moments, models[chosen], priors, axes, SETTLED),
     )
 
 
-def _rule(moments: Moments, model: str, priors: Vector, start: Matrix | None) -> Rule:
+def _rule(
+    moments: Moments, model: str, priors: Vector, start: Matrix | None, settled: float
+) -> Rule:
     covariances, freedom = moments.covariances, moments.freedom
     match model:
         case "equal":
@@ -98,9 +103,8 @@ def _rule(moments: Moments, model: str, priors: Vector, start: Matrix | None) ->
         case "proportional":
             covariances = proportional(covariances, freedom)
         case "common":
-            covariances = with_axes(
-                covariances, common_axes(covariances, freedom, start=start).axes
-            )
+            axes = common_axes(covariances, freedom, start=start, settled=settled).axes
+            covariances = with_axes(covariances, axes)
     return Rule.of(moments.means, covariances, priors)
 
 
