@@ -1,13 +1,19 @@
-"""`python -m benchmarks [NAME ...]`: time Partita on one worker beside its peers."""
+"""`python -m benchmarks [NAME ...]`: time Partita on one worker.
+
+A name is a module of `speed`, for a comparison with peers, or a method, for its example through
+each interface. With no names, all are run.
+"""
 
 import sys
 from collections.abc import Iterator
 from importlib import import_module
+from importlib.util import find_spec
 from pkgutil import iter_modules
 from tempfile import TemporaryDirectory
 
-from benchmarks import speed
+from benchmarks import every_method, speed
 from benchmarks.harness import Comparison, print_table
+from engine.catalog import methods
 from tests.support.servers import serve
 
 
@@ -29,6 +35,9 @@ def row(each: Comparison) -> list[str]:
 
 
 if __name__ == "__main__":
-    chosen = sys.argv[1:] or [module.name for module in iter_modules(speed.__path__)]
-    header = ["work", "Partita", "peer", "ratio", "target", "answers agree"]
-    print_table(header, map(row, comparisons(chosen)))
+    chosen = sys.argv[1:] or [*(module.name for module in iter_modules(speed.__path__)), *methods()]
+    if modules := [name for name in chosen if find_spec(f"benchmarks.speed.{name}")]:
+        header = ["work", "Partita", "peer", "ratio", "target", "answers agree"]
+        print_table(header, map(row, comparisons(list(dict.fromkeys(modules)))))
+    if examples := [name for name in methods() if name in chosen]:
+        print_table(every_method.HEADER, every_method.rows(examples))

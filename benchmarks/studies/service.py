@@ -107,13 +107,17 @@ def batch(api: Api) -> Figures:
 
 
 def measure(backend: str, bare_seconds: float) -> Figures:
+    start = time.perf_counter()
     with TemporaryDirectory() as directory, cluster(backend, Path(directory), 1) as service:
+        yield "from a first start to ready", f"{time.perf_counter() - start:.1f} s", "none"
         yield from overhead(service.api, 1, bare_seconds)
         service.host.stop()
         start = time.perf_counter()
         service.host.start()
         service.wait_until_ready(1)
         yield "from a restart to ready", f"{time.perf_counter() - start:.1f} s", "3 s"
+        (first,) = milliseconds(lambda: service.api.run("silverman_test", STAMPS, **SMALL), 1)
+        yield "the first small job after it", f"{first:.0f} ms", "no compiling"
     with TemporaryDirectory() as directory, cluster(backend, Path(directory), 2) as service:
         yield from overhead(service.api, 2, bare_seconds)
         yield from fairness(service)
