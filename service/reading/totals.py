@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Literal
 
@@ -15,6 +16,7 @@ from engine.core.profile import column_type
 from service.reading.cells import Column, matching
 from service.reading.grid import Grid
 from service.reading.refusals import option_needed
+from service.reading.threads import LONG_COLUMN, map_ahead
 
 _SURELY = (
     r"(grand |sub-? ?|row |col(umn)? )?(totals?|sums?)|totaa?l(e|es|t|i)?|(gesamt)?summe|"
@@ -63,8 +65,10 @@ def _ambiguous(grid: Grid, row: int, doubt: str) -> InputError:
 
 
 def _rows_named(columns: dict[str, Column], pattern: str) -> list[int]:
-    named = np.any([matching(text, pattern) for text in _texts(columns)], axis=0)
-    return np.flatnonzero(named).tolist()
+    texts = list(_texts(columns))
+    is_long = any(len(text) >= LONG_COLUMN for text in texts)
+    named = map_ahead(partial(matching, pattern=pattern), texts, is_long)
+    return np.flatnonzero(np.any(list(named), axis=0)).tolist()
 
 
 @np.errstate(all="ignore")
