@@ -147,6 +147,15 @@ def test_a_collapsed_ordinal_map_is_pointed_out():
         assert [warning.code for warning in result.warnings] == codes
 
 
+def test_the_stress_by_dimension_is_that_of_the_map_shown_in_place_of_a_collapsed_one():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(16, 3)) + 40 * (np.arange(16) % 2)[:, None]
+    matrix = squareform(pdist(points) * rng.lognormal(0, 0.15, 120))
+    result = scaled(as_columns(matrix), scaling="ordinal", dimensions=3, exclude=0)
+    assert [warning.code for warning in result.warnings] == ["degenerate_map"]
+    assert result.tables["stress_by_dimension"]["stress"][2].as_py() == result.summary.stress
+
+
 def changed(cells, value):
     matrix = planted(8)
     for cell in cells:

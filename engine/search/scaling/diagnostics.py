@@ -120,18 +120,19 @@ def _by_dimension(problem: Problem, fit: Fit, cases: IntVector, seed: int) -> li
     delta = problem.without_pairs(fit.dropped)[np.ix_(cases, cases)]
     part = pose(np.where(delta < 0, np.nan, delta), ordinal=problem.ordinal)
     known = _principal(fit.points, kept)[:, cases] / (1 if problem.ordinal else part.unit)
-    stresses, last = [], known
+    fits, last = [], known
     for dimensions in range(1, max(problem.dimensions + 2, 4) + 1):
         if dimensions == problem.dimensions and not sampled:
-            stresses.append(fit.stress)
+            fits.append(fit)
             last = known
             continue
         start = known[:dimensions]
         if dimensions > problem.dimensions:
             start = np.vstack([last, rng.normal(0, 0.05 * last.std(), len(cases))])
         part = part._replace(dimensions=dimensions)
-        found = best_fit(part, NOTHING, [start], min(part.effort.starts, 4), rng, ROUGH / 10)
-        stresses.append(found.stress)
-        last = found.points
-    # A map is also a map in any more dimensions.
-    return np.minimum.accumulate(stresses).tolist()
+        fits.append(best_fit(part, NOTHING, [start], min(part.effort.starts, 4), rng, ROUGH / 10))
+        last = fits[-1].points
+    stresses, sound = np.array([each.stress for each in fits]), [not each.flaw for each in fits]
+    # A map is also a map in any more dimensions. The stress of a flawed one bounds nothing.
+    stresses[sound] = np.minimum.accumulate(stresses[sound])
+    return stresses.tolist()
