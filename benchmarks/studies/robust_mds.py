@@ -21,6 +21,7 @@ from engine.search.scaling.robust import screened
 
 Rng = np.random.Generator
 Draw = Callable[[Rng, int], Vector]  # the condensed dissimilarities of so many cases
+Variant = dict[str, Any]  # arguments of `pose`
 
 
 def noisy(rng: Rng, points: Matrix, level: float) -> Vector:
@@ -132,7 +133,7 @@ VARIANTS = {
 }
 
 
-def dropped(condensed: Vector, variant: dict[str, bool]) -> set[int]:
+def dropped(condensed: Vector, variant: Variant) -> set[int]:
     """The cases dropped, or the pairs as positions in `condensed`."""
     problem = pose(squareform(condensed, checks=False), **variant)
     elements = screened(problem)[1].dropped
@@ -155,13 +156,13 @@ def spoiled(rng: Rng, cases: int, fault: Fault, by_pairs: bool) -> tuple[Vector,
     return condensed, set(bad.tolist())
 
 
-def touched(draw: Draw, cases: int, variant: dict[str, bool], samples: int) -> list[bool]:
+def touched(draw: Draw, cases: int, variant: Variant, samples: int) -> list[bool]:
     distortions = cycle(DISTORTIONS.values() if "ordinal" in variant else [lambda d: d])
     drawn = (draw(stream(1, cases, each), cases) for each in range(samples))
     return [bool(dropped(next(distortions)(condensed), variant)) for condensed in drawn]
 
 
-def found(fault: Fault, distortion: str, cases: int, variant: dict[str, bool], samples: int) -> str:
+def found(fault: Fault, distortion: str, cases: int, variant: Variant, samples: int) -> str:
     shares, innocent = [], []
     for each in range(samples):
         condensed, bad = spoiled(stream(2, cases, each), cases, fault, "by_pairs" in variant)
@@ -171,7 +172,7 @@ def found(fault: Fault, distortion: str, cases: int, variant: dict[str, bool], s
     return f"{np.mean(shares):.0%} ({np.mean(innocent):.2f})"
 
 
-def print_clean(variant: dict[str, bool], plan: dict[int, int]) -> None:
+def print_clean(variant: Variant, plan: dict[int, int]) -> None:
     hits = [
         np.array([touched(draw, cases, variant, count) for draw in CLEAN.values()])
         for cases, count in plan.items()
@@ -187,7 +188,18 @@ def print_clean(variant: dict[str, bool], plan: dict[int, int]) -> None:
     )
 
 
-def print_spoiled(variant: dict[str, bool], plan: dict[int, int]) -> None:
+def print_axis_short(variant: Variant, plan: dict[int, int]) -> None:
+    def share(axes: int, cases: int, count: int) -> str:
+        draw = partial(normal, spreads=[1] * (axes + 1))
+        return f"{np.mean(touched(draw, cases, {**variant, 'dimensions': axes}, count)):.1%}"
+
+    print_table(
+        ["dimensions", *(f"n = {cases} ({count})" for cases, count in plan.items())],
+        ([str(axes), *(share(axes, *size) for size in plan.items())] for axes in (1, 3, 4, 6)),
+    )
+
+
+def print_spoiled(variant: Variant, plan: dict[int, int]) -> None:
     faults = BAD_PAIRS if "by_pairs" in variant else BAD_CASES
     distortions = ["as they are", *["ranks"] * ("ordinal" in variant)]
     print_table(
@@ -205,6 +217,8 @@ def main(samples: int, names: list[str]) -> None:
     for name in names:
         print(f"\n{name}: clean datasets that lose anything")
         print_clean(VARIANTS[name], plan)
+        print(f"\n{name}: the same for normal points with one more dimension than the map")
+        print_axis_short(VARIANTS[name], plan)
         print(f"\n{name}: share of the bad ones found (good ones dropped, per dataset)")
         print_spoiled(VARIANTS[name], {cases: count // 2 for cases, count in plan.items()})
 

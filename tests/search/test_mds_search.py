@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from engine.core.matrices import read_dissimilarities
 from engine.orders.revolving_door import unrank
 from engine.search.scaling.problem import pose
-from engine.search.scaling.robust import robust_scaling
+from engine.search.scaling.robust import robust_scaling, screened
 from engine.search.scaling.walk import subsets_at
 from tests.support.data import HEADLINE, example
 from tests.support.scaling import (
@@ -199,6 +199,17 @@ def test_auto_keeps_a_whole_cluster_that_needs_another_dimension():
     problem = pose(squareform(pdist(points)))
     assert robust_scaling(problem, 8, budget=200).best.stress < 0.03
     assert robust_scaling(problem).best.dropped.tolist() == []
+
+
+def test_auto_keeps_the_ends_of_an_axis_that_a_larger_map_lacks():
+    def dropped(points):
+        return screened(pose(squareform(pdist(points)), 6))[1].dropped.tolist()
+
+    samples = np.random.default_rng(0).normal(size=(20, 25, 7))
+    assert sum(bool(dropped(points)) for points in samples) <= 1
+    flat = samples[0] * ([1] * 6 + [0.1])
+    flat[0, -1] = 3
+    assert dropped(flat) == [0]
 
 
 @pytest.mark.parametrize("factor", [5, 1e3, 1e12])

@@ -1,5 +1,6 @@
 """Peel away what fits worst, then let back in whatever is no worse than clean data allow."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from engine.core.arrays import IntVector
 from engine.core.runner import Runner
 from engine.core.simulation import stream
-from engine.search.scaling.fitting import steady_fit, with_dropped_placed
+from engine.search.scaling.fitting import NOTHING, steady_fit, with_dropped_placed
 from engine.search.scaling.outlyingness import Judge
 from engine.search.scaling.problem import Fit, Problem
 
@@ -69,11 +70,29 @@ def _readmit_some(judge: Judge, seed: int, core: Fit) -> Fit | None:
     limit = judge.threshold(core, scores, 0)
     returning = waiting[scores[waiting] <= limit]
     if not len(returning):
-        if scores[waiting[0]] > judge.threshold(core, scores, len(waiting)):
+        limit = judge.threshold(core, scores, len(waiting))
+        if scores[waiting[0]] <= limit:
+            returning = waiting[:1]
+        elif _lacks_an_axis(problem, core, scores[waiting[-1]], limit, rng):
+            returning = waiting
+        else:
             return None
-        returning = waiting[:1]
     elif not problem.by_pairs:
         # Both ends of one wild pair look sound while both are out.
         together = judge.scores_together(core, returning)
         returning = returning[together <= max(limit, together[0])]
     return _refit(problem, np.setdiff1d(core.dropped, returning), core, seed)
+
+
+def _lacks_an_axis(
+    problem: Problem, core: Fit, worst: float, limit: float, rng: np.random.Generator
+) -> bool:
+    """Whether what was dropped only shows most plainly an axis that the rest need too.
+
+    The threshold allows for that in the plane, but it stands out more in a larger map. An axis
+    that served only outliers would leave about the stress that dropping them does.
+    """
+    if worst > limit * math.sqrt(problem.dimensions - 1):
+        return False
+    larger = problem._replace(dimensions=problem.dimensions + 1)
+    return steady_fit(larger, NOTHING, [], 1, rng).stress < 0.75 * core.stress

@@ -55,20 +55,7 @@ class Judge:
 
     def scores(self, fit: Fit) -> Vector:
         """Each element's typical residual. Allows for errors that grow with distance."""
-        problem, remoteness = self.problem, self._remoteness(fit)
-        if not problem.by_pairs:
-            scatter = np.sqrt(fit.misfit / np.maximum(fit.degree, 1)) * self._credence(fit)
-            strict = stand_in(problem, fit.dropped, fit.points)
-            bend, beyond_chance = _bends(strict, fit, remoteness == 1)
-            # Noise averages out of a bend, so a small one can be as unusual as much scatter.
-            tails = np.quantile(np.stack([scatter, bend])[:, problem.kept(fit.dropped)], 0.9, 1)
-            weight = min(tails[0] / (_BEND_MARGIN * tails[1] or np.inf), _MOST_BEND_WEIGHT)
-            return np.maximum(scatter, weight * beyond_chance)
-        distance, wanted = compared(self.standard(fit), fit, problem.first, problem.second)
-        length = np.minimum(distance, wanted) / (wanted[len(wanted) // 2] or np.inf)
-        # A wild pair stretches the map, and must not pass for a long one.
-        longest = 4 * np.maximum(remoteness[problem.first], remoteness[problem.second])
-        return np.abs(distance - wanted) / np.clip(length, 1, longest)
+        return self._pair_scores(fit) if self.problem.by_pairs else self._case_scores(fit)
 
     def scores_together(self, fit: Fit, cases: IntVector) -> Vector:
         """Of dropped cases, each against the retained ones and against those listed before it."""
@@ -117,6 +104,24 @@ class Judge:
     @property
     def _rule(self) -> _Rule:
         return _RULES[self.problem.by_pairs, self.problem.ordinal]
+
+    def _case_scores(self, fit: Fit) -> Vector:
+        problem = self.problem
+        scatter = np.sqrt(fit.misfit / np.maximum(fit.degree, 1)) * self._credence(fit)
+        without_slack = stand_in(problem, fit.dropped, fit.points)
+        bend, beyond_chance = _bends(without_slack, fit, self._remoteness(fit) == 1)
+        # Noise averages out of a bend, so a small one can be as unusual as much scatter.
+        tails = np.quantile(np.stack([scatter, bend])[:, problem.kept(fit.dropped)], 0.9, 1)
+        weight = min(tails[0] / (_BEND_MARGIN * tails[1] or np.inf), _MOST_BEND_WEIGHT)
+        return np.maximum(scatter, weight * beyond_chance)
+
+    def _pair_scores(self, fit: Fit) -> Vector:
+        problem, remoteness = self.problem, self._remoteness(fit)
+        distance, wanted = compared(self.standard(fit), fit, problem.first, problem.second)
+        length = np.minimum(distance, wanted) / (wanted[len(wanted) // 2] or np.inf)
+        # A wild pair stretches the map, and must not pass for a long one.
+        longest = 4 * np.maximum(remoteness[problem.first], remoteness[problem.second])
+        return np.abs(distance - wanted) / np.clip(length, 1, longest)
 
     def _surplus(self, dropped: int) -> float:
         """The dissimilarities left beyond those that any map could match."""
