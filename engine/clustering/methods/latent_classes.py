@@ -86,8 +86,9 @@ class LatentClasses(Method):
             simulated = int(max(cells, min(cells * heaviest, _MOST_SIMULATED)))
         iteration = workload.iteration(CLASSES, workload.most_clusters, workload.rows)
         replicate = 3e-8 * simulated + ratio_seconds(iteration, iteration, RATIO_STARTS)
+        fitting = 0.6 * workload.seconds(starts)  # a start costs less than a normal mixture's
         return Cost(
-            seconds=2e-8 * cells + workload.seconds(starts) + self.replicates * replicate,
+            seconds=2e-8 * cells + fitting + self.replicates * replicate,
             memory=workload.memory(2 * self._levels(profile), starts)
             + 32.0 * (simulated + profile.rows * workload.most_clusters),
             remedy="Lower 'replicates'."
