@@ -45,6 +45,7 @@ class LocalPool:
         self._supervisor.stop()
         for child in self._children:
             child.terminate()
+        _ring(self._bell, self._size)  # or idle workers would notice only after their time-out
         for child in self._children:
             child.join(_DRAIN_SECONDS / len(self._children))
         for child in self._children:
