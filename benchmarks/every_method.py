@@ -32,13 +32,14 @@ _LONGEST_SECONDS = 2  # a job that takes longer is timed once
 def measure(api: Api, name: str, size: int, path: Path) -> list[str]:
     method, data = example_job(methods()[name])
     params, files, dataset = dict(method.about.example.params), [], None
+    typed = params.copy()  # on the command line, another dataset is a file
     if len(data):
         reads = method.resolved(data.profile).reads(data.profile)
         for parameter, link in list(params.items()):
             if link in method.links():
                 other = path.with_name("other.csv")
                 pyarrow.csv.write_csv(enlarged(data.linked[link], reads, size, 1), other)
-                params[parameter] = api.upload(other.read_bytes())
+                params[parameter], typed[parameter] = api.upload(other.read_bytes()), str(other)
                 data = replace(data, linked={params[parameter]: _read(other)})
         pyarrow.csv.write_csv(enlarged(data, reads, size, 0), path)
         files, dataset = [str(path)], api.upload(path.read_bytes())
@@ -56,7 +57,7 @@ def measure(api: Api, name: str, size: int, path: Path) -> list[str]:
     http, _ = timed(lambda: api.run(name, dataset, **params), repeats)
     words = [
         f"{key}={value if isinstance(value, str) else json.dumps(value)}"
-        for key, value in params.items()
+        for key, value in typed.items()
     ]
     command = [sys.executable, "-m", "service", "run", name, *files, *words]
 
