@@ -104,4 +104,4 @@ class TwoWayClustering(TableMethod):
         lines, clusters = rows + columns, self.row_clusters + self.column_clusters
         blocks = self.row_clusters * self.column_clusters
         step = 6e-5 + rows * columns * (2e-9 + 5e-11 * clusters) + lines * (6e-8 + 1e-8 * blocks)
-        return (4 * np.log2(2 + lines) + 8) * step
+        return (2.6 * np.log2(2 + lines) + 5) * step
