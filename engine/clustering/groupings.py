@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from engine.core.arrays import IntMatrix, IntVector, Vector
 from engine.core.dataset import Categories, Dataset
@@ -41,11 +40,6 @@ def grouping(data: Dataset, name: str, parameter: str) -> Categories:
                 row=int(data.rows[first]),
             )
     return data.categories(name)
-
-
-def level_texts(levels: Sequence[object], kind: pa.DataType | None = None) -> list[str]:
-    """As a `CategoryCoding` spells the levels of a column of this kind."""
-    return pa.array(levels, kind).cast(pa.string()).to_pylist()
 
 
 def level_codes(data: Dataset, codings: Sequence[CategoryCoding]) -> IntMatrix:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from engine.clustering.inputs import column_notices
 from engine.components.variables import Codes, Variables
 from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.dataset import Categories, Dataset
+from engine.core.encoding import level_texts
 from engine.core.errors import InputError, quoted
 from engine.core.profile import ColumnProfile
 from engine.core.report import Notice
@@ -170,11 +171,6 @@ def set_aside(code: str, what: str, names: Sequence[str]) -> list[Notice]:
     return [Notice(code=code, detail=f"Set aside as {what}: {quoted(names, 20)}.")] * bool(names)
 
 
-def as_text(levels: Sequence[Any]) -> list[Any]:
-    """Spelled as Arrow spells them, which is how new rows are matched."""
-    return pa.array(levels).cast(pa.string()).to_pylist()
-
-
 def _numbers(data: Dataset, names: Sequence[str]) -> tuple[list[str], Matrix]:
     kept: list[str] = []
     values = np.empty((len(names), len(data)))
@@ -199,7 +195,7 @@ def _categories(data: Dataset, names: Sequence[str], missing: str) -> tuple[list
             levels = [*levels, None]
         if len(levels) > 1:
             codes[len(kept)] = answers
-            kept.append(Category(name, as_text(levels)))
+            kept.append(Category(name, level_texts(levels)))
     pa.default_memory_pool().release_unused()  # or Arrow keeps its temporaries through the job
     return kept, codes[: len(kept)]
 
@@ -207,6 +203,6 @@ def _categories(data: Dataset, names: Sequence[str], missing: str) -> tuple[list
 def _lost(whole: Dataset, used: Dataset, categories: Sequence[Category]) -> list[str]:
     lost = []
     for name, levels in categories if len(used) < len(whole) else []:
-        before = as_text(pc.unique(whole.table[name]).drop_null().sort().to_pylist())
+        before = level_texts(pc.unique(whole.table[name]).drop_null().sort().to_pylist())
         lost += Category(name, [level for level in before if level not in levels]).labels
     return lost

@@ -10,13 +10,14 @@ import numpy as np
 from engine.components.charts import MOST_ROWS_DRAWN, column_group, columns_chart
 from engine.components.decomposition import Projection
 from engine.components.factors import FactorReport, Placed, Spectrum
-from engine.components.inputs import Category, Sample, as_text
+from engine.components.inputs import Category, Sample
 from engine.components.model import DIMENSIONS, ComponentModel
 from engine.components.ranks import Ranking, rank
 from engine.components.variables import Components
 from engine.core.arrays import IntVector, Matrix
 from engine.core.charts import Chart, figure, thinned
 from engine.core.dimensions import by_dimension
+from engine.core.encoding import level_texts
 from engine.core.maps import Points, map_panel
 from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
 
@@ -110,7 +111,7 @@ class ComponentReport(FactorReport):
             sums = np.array([np.bincount(codes + 1, masses * each)[1:] for each in scores.T])
             shares.append(np.bincount(codes + 1, masses)[1:])
             centres.append((sums / shares[-1]).T)
-            categories.append(Category(name, as_text(levels)))
+            categories.append(Category(name, level_texts(levels)))
         distances = np.concatenate([np.ones(len(numbers)), *(1 / each - 1 for each in shares)])
         points = Projection(np.vstack([*correlations, *centres]), 0 * distances, distances)
         return Placed(_keys(numbers, categories), points)

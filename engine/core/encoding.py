@@ -1,7 +1,7 @@
 """Number and category columns as a design matrix, learned from one dataset and applied to any."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -42,6 +42,11 @@ class NumberCoding(BaseModel, frozen=True):
     def fill(self, data: Dataset, columns: Matrix) -> None:
         np.subtract(data.vector(self.name), self.centre, out=columns[:, 0])
         columns /= self.scale
+
+
+def level_texts(levels: Sequence[object], kind: pa.DataType | None = None) -> list[Any]:
+    """Levels of a column of this kind as Arrow spells them, which is how new rows are matched."""
+    return pa.array(levels, kind).cast(pa.string()).to_pylist()
 
 
 class CategoryCoding(BaseModel, frozen=True):

@@ -8,13 +8,12 @@ import numpy as np
 
 from engine.clustering.inputs import Units
 from engine.components.factors import Spectrum
-from engine.components.inputs import as_text
 from engine.components.model import DIMENSIONS
 from engine.core.arrays import Cube, IntVector, Matrix, Vector
 from engine.core.charts import Chart, category, figure, layer, panel, quantity
 from engine.core.dataset import Dataset
 from engine.core.dimensions import by_dimension
-from engine.core.encoding import CategoryCoding
+from engine.core.encoding import CategoryCoding, level_texts
 from engine.core.members import members_of
 from engine.core.model import FittedModel
 from engine.core.profile import ColumnType
@@ -107,7 +106,7 @@ class SimultaneousReport(ScoredGroups):
     def model(self) -> SimultaneousModel:
         return SimultaneousModel(
             units=self.groups.cloud.units,
-            group=CategoryCoding(name=self.group, levels=as_text(self.groups.levels)),
+            group=CategoryCoding(name=self.group, levels=level_texts(self.groups.levels)),
             means=self.groups.grouped.moments.means,
             coefficients=self.fit.weights / self.scales[..., None] * self.groups.unit,
         )

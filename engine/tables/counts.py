@@ -9,10 +9,11 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from engine.components.inputs import as_text, refuse_identifier, set_aside
+from engine.components.inputs import refuse_identifier, set_aside
 from engine.core.arrays import BoolVector, IntVector, Matrix
 from engine.core.columns import one_column
 from engine.core.dataset import Dataset
+from engine.core.encoding import level_texts
 from engine.core.errors import InputError, quoted
 from engine.core.matrices import LabelledMatrix, read_matrix, read_square
 from engine.core.matrix_labels import matrix_columns
@@ -225,8 +226,8 @@ def _of_records(data: Dataset, names: list[str], weights: str | None, kind: Weig
     cells = np.bincount(down[kept] * len(columns) + across[kept], counts, len(rows) * len(columns))
     return Counts(
         values=cells.reshape(len(rows), len(columns)).astype(np.float64, copy=False),
-        row_labels=as_text(rows),
-        column_labels=as_text(columns),
+        row_labels=level_texts(rows),
+        column_labels=level_texts(columns),
         rows=None,
         records=len(used),
         rows_dropped=used.rows_dropped,

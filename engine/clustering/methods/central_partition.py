@@ -21,7 +21,7 @@ from engine.clustering.central.problem import (
     start_seconds,
 )
 from engine.clustering.central.report import CentralReport, Material
-from engine.clustering.groupings import grouping, level_codes, level_texts
+from engine.clustering.groupings import grouping, level_codes
 from engine.clustering.inputs import (
     CloudMethod,
     Clusters,
@@ -34,7 +34,7 @@ from engine.clustering.inputs import (
 from engine.clustering.report import CHART_BYTES, handling_seconds
 from engine.core.columns import ColumnParameter, many_columns, usable
 from engine.core.dataset import Dataset
-from engine.core.encoding import CategoryCoding
+from engine.core.encoding import CategoryCoding, level_texts
 from engine.core.errors import InputError, quoted
 from engine.core.method import About, Cost, Example
 from engine.core.profile import ColumnProfile, Profile

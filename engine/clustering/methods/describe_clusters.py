@@ -6,12 +6,13 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from engine.clustering.description.report import Described, DescriptionReport
-from engine.clustering.groupings import grouping, level_texts
+from engine.clustering.groupings import grouping
 from engine.clustering.inputs import constant_columns
 from engine.clustering.report import CHART_BYTES
 from engine.core.arrays import IntVector, Vector
 from engine.core.columns import many_columns, one_column
 from engine.core.dataset import Categories, Dataset
+from engine.core.encoding import level_texts
 from engine.core.errors import InputError, quoted
 from engine.core.method import About, Cost, Example, Method
 from engine.core.profile import Profile

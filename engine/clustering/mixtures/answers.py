@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from engine.clustering.groupings import grouping, level_codes, level_texts
+from engine.clustering.groupings import grouping, level_codes
 from engine.clustering.inputs import column_notices, constant_columns, informative
 from engine.core.arrays import IntMatrix, IntVector, Vector
 from engine.core.dataset import Dataset
-from engine.core.encoding import CategoryCoding
+from engine.core.encoding import CategoryCoding, level_texts
 from engine.core.errors import InputError, quoted
 from engine.core.profile import ColumnProfile, Profile
 from engine.core.report import Notice

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from engine.clustering.groupings import level_codes, level_texts
+from engine.clustering.groupings import level_codes
 from engine.clustering.inputs import FURTHEST, moments
 from engine.clustering.partitions.models import Classifier, Scores
 from engine.core.arrays import BoolVector, IntVector, Matrix, Vector
 from engine.core.dataset import Dataset
 from engine.core.dimensions import by_dimension
-from engine.core.encoding import CategoryCoding, Coding, Encoding, NumberCoding
+from engine.core.encoding import CategoryCoding, Coding, Encoding, NumberCoding, level_texts
 from engine.core.errors import InputError, quoted
 from engine.core.profile import ColumnType
 
