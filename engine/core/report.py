@@ -48,6 +48,11 @@ class Notice(BaseModel, frozen=True):
     detail: str
 
 
+def notices_of(details: Mapping[str, object]) -> list[Notice]:
+    """From each code's `condition and "detail"`, those whose condition holds."""
+    return [Notice(code=code, detail=str(detail)) for code, detail in details.items() if detail]
+
+
 class Report(ABC):
     """A method's findings. Tables and charts are built on demand, so a batch pays for none."""
 

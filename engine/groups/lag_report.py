@@ -24,7 +24,7 @@ from engine.core.charts import (
 )
 from engine.core.dataset import Dataset
 from engine.core.dimensions import by_dimension
-from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
+from engine.core.report import Columns, Notice, RowCounts, chart, counted, notices_of, table
 from engine.groups.lags import Region, Timeline
 from engine.groups.report import LinearReport
 
@@ -115,8 +115,7 @@ class LagReport(LinearReport):
             "independent ones, so the true run length may be far from the one asked for. Use a "
             "longer record, without trend.",
         }
-        found = [Notice(code=code, detail=detail) for code, detail in findings.items() if detail]
-        return [*super().warnings(), *found]
+        return [*super().warnings(), *notices_of(findings)]
 
     def model(self) -> MonitorModel:
         return MonitorModel(**self.projection(), limit=self.limit)

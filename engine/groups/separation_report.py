@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.components.factors import Spectrum
 from engine.core.arrays import Matrix
-from engine.core.report import Columns, Notice
+from engine.core.report import Columns, Notice, notices_of
 from engine.groups.report import GroupCounts, GroupedReport, levels_at
 from engine.groups.separation import Separation
 
@@ -59,8 +59,7 @@ class SeparationReport(GroupedReport):
             and "With so few rows for the columns, even arbitrary groups can be separated. Check "
             "the picture on new rows.",
         }
-        found = [Notice(code=code, detail=detail) for code, detail in findings.items() if detail]
-        return [*super().warnings(), *found]
+        return [*super().warnings(), *notices_of(findings)]
 
     def eigenvalue_details(self) -> Columns:
         ratios, isolated = self.fit.ratios, self.fit.isolated

@@ -14,7 +14,7 @@ from engine.clustering.report import NOISE, ClusteringReport, numbering
 from engine.core.arrays import IntVector, Matrix
 from engine.core.charts import Chart, null_chart
 from engine.core.model import FittedModel
-from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
+from engine.core.report import Columns, Notice, RowCounts, chart, counted, notices_of, table
 
 
 class MixtureSummary(RowCounts):
@@ -97,7 +97,7 @@ class MixtureReport(ClusteringReport):
             and f"{counted(lost, 'candidate')} of {len(self.candidates)} could not be fitted; "
             "table 'candidates' says why.",
         }
-        return notices + [Notice(code=code, detail=text) for code, text in findings.items() if text]
+        return notices + notices_of(findings)
 
     def common_summary(self) -> dict[str, Any]:
         best, posteriors = self.best, self._posteriors

@@ -17,6 +17,7 @@ from engine.core.report import (
     chart,
     counted,
     format_p_value,
+    notices_of,
     table,
 )
 from engine.core.simulation import monte_carlo_error, simulated_p_value
@@ -128,7 +129,7 @@ class ModelSearchReport(Report):
             and "So few rows do not safely allow some terms to join the best model. Set "
             "'max_size' to try larger models, which may fit noise.",
         }
-        return [Notice(code=code, detail=detail) for code, detail in details.items() if detail]
+        return notices_of(details)
 
     def model(self) -> RegressionModel:
         return self._model

@@ -8,7 +8,7 @@ import numpy as np
 from engine.core.arrays import BoolVector, IntMatrix, IntVector, Matrix
 from engine.core.charts import Chart, bar_chart
 from engine.core.errors import quoted
-from engine.core.report import Columns, Notice, Report, RowCounts, chart, counted, table
+from engine.core.report import Columns, Notice, Report, RowCounts, chart, counted, notices_of, table
 from engine.search.scaling import pictures
 from engine.search.scaling.problem import Fit, Problem, RobustScaling
 
@@ -113,7 +113,7 @@ class ScalingReport(Report):
             and "A stress above 0.2 means that the map distorts many distances. See "
             "'stress_by_dimension' for what more dimensions would gain.",
         }
-        return [Notice(code=code, detail=detail) for code, detail in details.items() if detail]
+        return notices_of(details)
 
     @table("coordinates")
     def coordinates(self) -> Columns:
