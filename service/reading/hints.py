@@ -11,7 +11,6 @@ from service.reading.cells import Column, Doubt, filled
 from service.reading.grid import Grid
 from service.reading.numbers import common_unit
 from service.reading.options import DeclaredType
-from service.reading.threads import LONG_COLUMN
 
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|row ?(names?)?|#|no\.)|.*[a-z]I[Dd]")
 # Not salary_at_hire_date, date_id or julian_date.
@@ -40,9 +39,7 @@ def names_rows(position: int, cells: pa.ChunkedArray, column: Column | Doubt, gr
         is_named = (position == 0 and name.islower()) or _numbers_the_rows(column.values)
     else:
         is_named = bool(_IDENTIFIER.fullmatch(name))
-    is_full_text = pa.types.is_string(column.values.type) and not column.values.null_count
-    # The profile makes labels of such text anyway, and counting a long column twice is slow.
-    if not is_named or is_fractional(column) or (is_full_text and len(cells) >= LONG_COLUMN):
+    if not is_named or is_fractional(column):
         return False
     values = cells if has_strays else column.values
     return count_distinct(values) == filled(values) > 1
