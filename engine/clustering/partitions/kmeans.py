@@ -17,9 +17,8 @@ from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.runner import INLINE, Runner
 
 _FAILED_JUMPS = 2
-_HOPE = (
-    2.5  # a jump seldom pays if the centre is worth more than this times what a split could save
-)
+# A jump seldom pays if the centre is worth more than this times what a split could save.
+_HOPE = 2.5
 _STEPS_PER_CALL, _WORK_PER_CALL = 50, 2**30
 _PLAIN_STEPS, _MOMENTUM = 5, 0.93
 
