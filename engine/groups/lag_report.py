@@ -57,7 +57,7 @@ class LagSummary(RowCounts):
     largest_cross_correlation: float
     """In size, between two factors at any of the lags, both directions averaged."""
     spacing: float
-    """The length of lag 1, in the units of `time` (seconds for dates) or of `coordinates`."""
+    """The length of lag 1, in the units of `time` (days for dates) or of `coordinates`."""
     limit: float | None
     """The control limit of every factor, in standard deviations. In time only."""
     alarms: int | None

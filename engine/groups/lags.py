@@ -29,7 +29,8 @@ class Timeline:
         order = np.argsort(times, kind="stable")
         waits = np.diff(times[order])
         spacing = spacing or float(np.quantile(waits, 0.5, method="lower"))
-        steps = np.rint(np.minimum(waits, _LONGEST_GAP * spacing) / spacing).clip(1)
+        # Hours are inexact in days, and round-off must not decide a wait of a step and a half.
+        steps = np.rint((np.minimum(waits, _LONGEST_GAP * spacing) / spacing).round(6)).clip(1)
         return cls(order, np.r_[0, np.cumsum(steps.astype(np.int64))], spacing)
 
     def pairs(self, lag: int) -> Pairs:

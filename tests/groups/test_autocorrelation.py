@@ -85,6 +85,17 @@ def test_months_are_steps_and_gaps_join_no_pair():
     assert result.summary.autocorrelations == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("spacing", [None, 1 / 24])
+def test_dates_count_in_days(spacing):
+    minutes = np.cumsum(np.tile([60, 60, 90], 100))
+    start = datetime.datetime.fromisoformat("2024-01-01")
+    dates = [start + datetime.timedelta(minutes=each) for each in minutes.tolist()]
+    found = factors(VALUES, {"at": dates}, time="at", spacing=spacing).summary
+    expected = factors(VALUES, {"at": minutes}, time="at").summary
+    assert found.spacing == pytest.approx(1 / 24)
+    assert found.autocorrelations == pytest.approx(expected.autocorrelations)
+
+
 def test_places_are_paired_by_distance(monkeypatch):
     rng = np.random.default_rng(4)
     places = rng.uniform(0, 100, (300, 2))

@@ -51,7 +51,7 @@ class AutocorrelationFactors(NumbersMethod):
     lags: Lag | Annotated[list[Lag], Field(min_length=1, max_length=200)] = 1
     """In spacings. One gives Switzer's factors; several, their common components."""
     spacing: float | None = Field(default=None, gt=0)
-    """The length of lag 1, in seconds for dates. By default the median wait between rows, or
+    """The length of lag 1, in days for dates. By default the median wait between rows, or
     distance to the nearest place."""
     run_length: float = Field(default=370, ge=2, le=1e8)
     """The average number of rows to the first false alarm, on all the factors together."""
@@ -136,7 +136,8 @@ class AutocorrelationFactors(NumbersMethod):
 
 
 def _times(data: Dataset, name: str) -> Vector:
+    """Dates count in days from the first, so that short waits keep their digits."""
     if not pa.types.is_temporal(data.table[name].type):
         return data.vector(name)
     moments = data.table[name].to_numpy()
-    return (moments - moments.min()) / np.timedelta64(1, "s")
+    return (moments - moments.min()) / np.timedelta64(1, "D")
