@@ -1,7 +1,6 @@
 """The files that are derived from the declarations. `python -m service.reference` writes them."""
 
 import json
-import re
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
@@ -13,21 +12,33 @@ from service.methods import MethodDetails, details_of
 from service.settings import Settings
 from service.terminal.arguments import accepted
 
-_NOTICE = "<!-- Written by `make generated` from the methods' declarations. -->"
+_NOTICE = "<!-- Written by `make generated` from engine/{family}/methods. Edit the files there. -->"
 
 
 def generated_files(root: Path) -> dict[Path, str]:
     document = create_app(Settings(), local_workers=0).openapi()
     files = {root / "openapi/openapi.json": json.dumps(document, indent=1) + "\n"}
-    notes = {path.name: path.read_text("utf-8") for path in sorted(root.glob("docs/methods/*.md"))}
     for family, members in groupby(map(details_of, methods().values()), lambda each: each.family):
-        sections = [_section(method, notes) for method in members]
-        page = "\n\n".join([_NOTICE, f"# Reference: {family}", *sections]) + "\n"
-        files[root / f"docs/reference/{family}.md"] = page
+        files[root / f"docs/reference/{family}.md"] = _page(family, list(members), root)
     return files
 
 
-def _section(method: MethodDetails, notes: dict[str, str]) -> str:
+def _page(family: str, members: list[MethodDetails], root: Path) -> str:
+    texts = {
+        path.stem: path.read_text("utf-8").strip()
+        for path in root.glob(f"engine/{family}/methods/*.md")
+    }
+    parts = [
+        _NOTICE.format(family=family),
+        f"# Reference: {family}",
+        "\n".join(f"- [`{each.name}`](#{each.name}): {each.question}" for each in members),
+        texts.get("_shared"),
+        *(_section(method, texts[method.name]) for method in members),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _section(method: MethodDetails, text: str) -> str:
     required = method.params_schema.get("required", [])
     parameters = (
         (name, accepted(field, name in required), field["description"])
@@ -37,14 +48,13 @@ def _section(method: MethodDetails, notes: dict[str, str]) -> str:
         (name, field.get("description", ""))
         for name, field in method.summary_schema["properties"].items()
     )
-    manual = _manual_of(method.name, notes)
     return "\n\n".join(
         [
             f"## `{method.name}`",
-            f"**{method.question}** {method.description}",
-            f"[Formulas, defaults and departures from the papers](../methods/{manual})."
-            + " A finished job can `predict`." * method.predicts,
+            method.description + " A finished job can `predict`." * method.predicts,
             f"```json\n{json.dumps(method.example)}\n```",
+            text,
+            "### Parameters and results",
             _table(["parameter", "takes", "meaning"], parameters),
             _table(["summary", "meaning"], summary),
             _table(["table", "holds"], method.tables.items()),
@@ -53,15 +63,6 @@ def _section(method: MethodDetails, notes: dict[str, str]) -> str:
             + "\n".join(f"- {source.rstrip('.')}" for source in method.sources),
         ]
     )
-
-
-def _manual_of(name: str, notes: dict[str, str]) -> str:
-    """The section that has the method in its heading, or else the page of its name."""
-    for page, text in notes.items():
-        if heading := re.search(rf"^#+ (.*`{name}`.*)", text, re.MULTILINE):
-            anchor = re.sub(r"[^\w -]", "", heading[1].lower()).replace(" ", "-")
-            return f"{page}#{anchor}"
-    return f"{name}.md"
 
 
 def _table(header: list[str], rows: Iterable[tuple[Any, ...]]) -> str:

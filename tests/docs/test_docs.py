@@ -1,5 +1,6 @@
 """The docs' examples run, their links lead somewhere, and what is generated is current."""
 
+import json
 import os
 import re
 import subprocess
@@ -8,20 +9,22 @@ from pathlib import Path
 
 import pytest
 
+from engine.catalog import family_of, methods
 from service.reference import generated_files
 from tests.support.infrastructure import program
 from tests.support.servers import ROOT, environment
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+TEXTS = sorted(ROOT.glob("engine/*/methods/[!_]*.md"))
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-def pages_with(language):
+def pages_with(language, pages=PAGES):
     return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
+        "page", [page for page in pages if blocks(page, language)], ids=lambda page: page.name
     )
 
 
@@ -42,6 +45,17 @@ def test_generated_files_are_current():
         if not path.exists() or path.read_text() != content
     ]
     assert not stale, "Run `make generated`."
+
+
+def test_each_method_has_its_text_and_no_text_is_left_over():
+    declared = {(family_of(method), name) for name, method in methods().items()}
+    assert {(text.parts[-3], text.stem) for text in TEXTS} == declared
+
+
+@pages_with("json", TEXTS)
+def test_requests_in_the_methods_texts_run(page, api):
+    for request in map(json.loads, blocks(page, "json")):
+        api.finish(api.post("/v1/jobs", json=request))
 
 
 @pages_with("sh")
