@@ -12,17 +12,25 @@ from workers.blobs import Blobs, digest_of, digest_while_writing
 from workers.records import StoredTable
 
 _CELLS_PER_GROUP = 2_000_000  # what a page of rows has to decode
+_TEXT = pa.string(), pa.dictionary(pa.int32(), pa.string())
 
 
 def write_parquet(table: pa.Table, sink: object) -> None:
+    """Dictionary-encoded text is written faster, and is read back as plain text."""
+    rows = max(_CELLS_PER_GROUP // max(table.num_columns, 1), 2000)
+    encoded = [at for at, field in enumerate(table.schema) if pa.types.is_dictionary(field.type)]
+    for at in encoded:
+        if len(table[at].chunk(0).dictionary) > rows:  # each group would get all of it
+            table = table.set_column(at, table.field(at).name, table[at].cast(pa.string()))
     pq.write_table(
         table,
         sink,
-        row_group_size=max(_CELLS_PER_GROUP // max(table.num_columns, 1), 2000),
+        row_group_size=rows,
         # Numbers gain little from either, and are written several times faster without.
         compression="none",
-        use_dictionary=[field.name for field in table.schema if pa.types.is_string(field.type)],
+        use_dictionary=[field.name for field in table.schema if field.type in _TEXT],
         write_statistics=False,
+        store_schema=not encoded,
     )
 
 

@@ -7,16 +7,13 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from engine.core.errors import InputError, quoted, suggestion
+from engine.core.text import count_distinct
 
 ColumnType = Literal["number", "category", "date"]
 Role = Literal["data", "label", "row", "diagnostic", "total"]
-
-_HASHED_AT_ONCE, _PARTS = 100_000, 8
 
 
 class Stray(BaseModel, frozen=True):
@@ -118,25 +115,6 @@ def profile_column(name: str, values: pa.ChunkedArray, role: Role | None = None)
         minimum=minimum,
         maximum=maximum,
     )
-
-
-def count_distinct(values: pa.ChunkedArray) -> int:
-    """Text that seldom repeats is counted in parts, as Arrow takes over 100 bytes for each."""
-    distinct = pc.count_distinct(values[:_HASHED_AT_ONCE]).as_py()
-    if len(values) <= _HASHED_AT_ONCE:
-        return distinct
-    if distinct < _HASHED_AT_ONCE / 2 or not pa.types.is_string(values.type):
-        return pc.count_distinct(values).as_py()
-    parts = np.concatenate([_byte_sums(chunk) for chunk in values.chunks if len(chunk)]) % _PARTS
-    return sum(pc.count_distinct(values.filter(parts == part)).as_py() for part in range(_PARTS))
-
-
-def _byte_sums(text: pa.StringArray) -> NDArray[np.uint8]:
-    _, offsets, content = text.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
-    running = np.zeros(bounds[-1] + 1, np.uint8)
-    np.cumsum(np.frombuffer(content or b"", np.uint8, bounds[-1]), dtype=np.uint8, out=running[1:])
-    return np.diff(running[bounds])
 
 
 def profile_table(table: pa.Table) -> Profile:

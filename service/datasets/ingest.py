@@ -32,7 +32,7 @@ def ingest(
     with ThreadPoolExecutor(1) as beside:  # these take half as long as the parsing
         original = beside.submit(digest_and_sync)
         reading = read_file(scratch_file, options, limits)
-        table = store_table(blobs, reading.table, reading.profile)
+        table = store_table(blobs, reading.compact, reading.profile)
     blobs.put_digested({original.result(): scratch_file})
     return DatasetContent(
         name=name,

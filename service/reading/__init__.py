@@ -4,7 +4,8 @@ Every format becomes a `Grid` of cells (`formats`), whose columns are then typed
 of totals (`totals`) and described.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from engine.core.profile import ColumnProfile, Profile, Stray, profile_column
 from service.reading.cells import Column, filled
 from service.reading.formats import Cell, grid_of_columns, read_grid
 from service.reading.grid import Grid, name_columns
+from service.reading.levels import decoded
 from service.reading.options import ReadOptions
 from service.reading.threads import LONG_COLUMN, map_ahead
 from service.reading.totals import mark_total_column, total_rows
@@ -31,10 +33,14 @@ _MOST_REMARKS = 20
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    table: pa.Table
+    compact: pa.Table  # categories may be dictionary-encoded
     profile: Profile
     notes: list[str]
     kept_rows: BoolVector | None  # which of the file's rows these are, unless all
+
+    @cached_property
+    def table(self) -> pa.Table:
+        return pa.table(list(map(decoded, self.compact.columns)), self.compact.column_names)
 
 
 def read_file(
@@ -59,7 +65,10 @@ def reread_file(
     """All rows, totals too, with the notes on the file's layout."""
     grid = read_grid(path, options, limits)
     name_columns(grid)
-    return type_columns(grid, options, corrections, limits), grid.notes
+    columns = type_columns(grid, options, corrections, limits)
+    for name, column in columns.items():
+        columns[name] = replace(column, values=decoded(column.values))
+    return columns, grid.notes
 
 
 def describe(columns: dict[str, Column], notes: list[str], kept: BoolVector | None) -> Reading:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,15 +11,18 @@ import pyarrow.compute as pc
 
 from engine.core.arrays import BoolVector
 from engine.core.profile import Role
+from service.reading.levels import decoded, each_cell
 from service.reading.options import DateOrder, DecimalMark
+from service.reading.spellings import SPACES
+from service.reading.text_bytes import is_visible_ascii
 
-NO_TEXT = pa.scalar(None, pa.string())
 _CELLS_AT_ONCE = 20_000  # converted to or from Python in one call, which holds the GIL
+_HASHED_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Column:
-    values: pa.ChunkedArray
+    values: pa.ChunkedArray  # categories may be dictionary-encoded
     role: Role | None = None  # if the values alone do not decide it
     strays: pa.ChunkedArray | None = None  # the text of the cells that do not fit, else null
     remarks: list[str] = field(default_factory=list)  # each completes "Column 'x': "
@@ -51,7 +55,11 @@ def marked(mask: pa.ChunkedArray) -> BoolVector:
 
 
 def matching(text: pa.ChunkedArray, pattern: str) -> BoolVector:
-    return marked(pc.match_substring_regex(text, pattern))
+    return marked(each_cell(text, partial(pc.match_substring_regex, pattern=pattern)))
+
+
+def trimmed(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return text if is_visible_ascii(text) else pc.utf8_trim(text, SPACES)
 
 
 def only(cells: pa.ChunkedArray, wanted: BoolVector) -> pa.ChunkedArray:
@@ -59,23 +67,36 @@ def only(cells: pa.ChunkedArray, wanted: BoolVector) -> pa.ChunkedArray:
     return pc.if_else(pa.array(wanted), cells, pa.scalar(None, cells.type))
 
 
+def parsed(text: pa.ChunkedArray, target: pa.DataType) -> pa.ChunkedArray | None:
+    """As Arrow reads the cells, if it reads them all."""
+    try:
+        if len(text) > _CELLS_AT_ONCE:
+            decoded(text[:100]).cast(target)  # a cast goes on after a failure, and each is slow
+        return each_cell(text, partial(pc.cast, target_type=target))
+    except pa.ArrowInvalid:
+        return None
+
+
 def sample(text: pa.ChunkedArray | pa.Array, size: int = 24) -> list[str]:
-    present = text.drop_null()
-    if len(present) > size:
-        present = present.take(np.linspace(0, len(present) - 1, size).astype(np.int64))
-    return present.to_pylist()
+    present = text.drop_null() if text.null_count else text
+    if len(present) <= size:
+        return present.to_pylist()
+    return [present[at].as_py() for at in np.linspace(0, len(present) - 1, size).astype(np.int64)]
 
 
 def map_cells(
     text: pa.ChunkedArray, convert: Callable[[str], object], result: pa.DataType
 ) -> pa.ChunkedArray:
     """Apply a Python function to the cells that are not null, once to each repeated one."""
-    chunks = []
-    for start in range(0, len(text), _CELLS_AT_ONCE):
-        part = text.slice(start, _CELLS_AT_ONCE).combine_chunks().dictionary_encode()
-        converted = pa.array(list(map(convert, part.dictionary.to_pylist())), result)
-        chunks.append(converted.take(part.indices))
-    return pa.chunked_array(chunks, result)
+
+    def converted(levels: pa.ChunkedArray) -> pa.ChunkedArray:
+        parts = (levels[at : at + _CELLS_AT_ONCE] for at in range(0, len(levels), _CELLS_AT_ONCE))
+        chunks = [pa.array(list(map(convert, part.to_pylist())), result) for part in parts]
+        return pa.chunked_array(chunks, result)
+
+    parts = (text[at : at + _HASHED_AT_ONCE] for at in range(0, len(text), _HASHED_AT_ONCE))
+    mapped = (decoded(each_cell(part.dictionary_encode(), converted)) for part in parts)
+    return pa.chunked_array([chunk for part in mapped for chunk in part.chunks], result)
 
 
 def rewrite(text: pa.ChunkedArray, pattern: str, convert: Callable[[str], str]) -> pa.ChunkedArray:

@@ -4,13 +4,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from service.reading.cells import (
-    NO_TEXT,
     Column,
     Doubt,
     filled,
@@ -19,8 +19,10 @@ from service.reading.cells import (
     only,
     rewrite,
     sample,
+    trimmed,
 )
-from service.reading.dates import read_dates, spell_out, stored_dates
+from service.reading.dates import read_dates, read_iso_dates, spell_out, stored_dates
+from service.reading.levels import decoded, each_cell, encoded
 from service.reading.numbers import (
     are_codes,
     code_or_number,
@@ -30,12 +32,16 @@ from service.reading.numbers import (
     stored_numbers,
 )
 from service.reading.options import DateOrder, DecimalMark, DeclaredType
-from service.reading.spellings import MISSING, SPACES, Kind, kind_of, plain_text
+from service.reading.spellings import MISSING, Kind, kind_of, plain_text
+from service.reading.text_bytes import without
+from service.reading.threads import LONG_COLUMN
 
 _MISSING = pa.array(sorted(MISSING))
 _EMPTY = pa.array([""])
 _NOT_PLAIN = "\\pM|[\u00a0\u1100-\u11ff\u2126\u212a\u212b]"
+_DIGITS_OF_A_DAY = r"^(\d{5}|\d{8})$"
 _ROWS_COMPARED, _MOST_LEVELS_COMPARED = 100_000, 1000
+_ROWS_GLANCED_AT = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,39 +92,64 @@ def _from_typed(cells: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
 
 def _from_text(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
     if rules.missing:
-        text = _without(pc.utf8_trim(text, SPACES), pa.array(rules.missing, pa.string()))
+        text = without(trimmed(text), pa.array(rules.missing, pa.string()))
     if rules.type in ("category", "label"):
-        return _categories(pc.utf8_trim(text, SPACES))
-    if rules.type != "date" and (column := _plain_numbers(text, rules)):
+        return _categories(each_cell(encoded(text), trimmed))
+    if column := _plain(text, rules):
         return column
 
-    text = pc.utf8_trim(text, SPACES)
-    present = _without(text, _MISSING, pc.ascii_lower(text))
+    text = each_cell(encoded(text), trimmed)
+    present = each_cell(text, partial(without, words=_MISSING, any_case=True))
     if not filled(present) and not rules.type:
-        if marked(pc.equal(pc.ascii_lower(text), "none")).any():
+        if matching(text, "(?i)^none$").any():
             return _categories(text)
-        return Column(values=present.cast(pa.float64()))
+        return Column(values=pa.chunked_array([pa.nulls(len(text), pa.float64())]))
     if rules.type == "number" and (unit := common_unit(present)):
-        return _measurements(present, unit, rules)
+        return _measurements(decoded(present), unit, rules)
     kind = rules.type or _likely_kind(present)
     if kind == "number":
-        if column := _plain_numbers(present, rules):
-            is_text = isinstance(column, Column) and not _holds_numbers(column.values)
-            return _codes(text) if is_text else column
+        present = decoded(present)
+        if column := _plain_numbers(present, text, rules):
+            return column
         column, doubt = read_numbers(present, rules.decimal)
         if not rules.type and are_codes(present, column.values):
             return _codes(text)
     elif kind == "date":
-        days = rewrite(present, r"^(\d{5}|\d{8})$", spell_out) if rules.type else present
-        column, doubt = read_dates(days, rules.date_order)
-        if days is not present:
-            column.remarks.append("whole numbers were read as dates.")
+        column, doubt = _dates(present, rules)
     else:
         return _categories(text)
     if rules.type or _strays_are_few(column):
         return doubt or column
     remarks = [f"{kind}s are mixed with much other text, so all were kept as text."]
     return _categories(text, remarks if filled(column.values) else [])
+
+
+def _plain(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt | None:
+    """The usual numbers and dates, at Arrow's speed. None if any cell needs a closer look."""
+    present = text
+    if len(text) >= LONG_COLUMN:  # a cast that fails costs as much as one that does not
+        top = pc.unique(text[:_ROWS_GLANCED_AT]).drop_null().to_pylist()
+        if gaps := [cell for cell in top if cell.lower() in MISSING]:
+            present = without(text, pa.array(gaps))
+    kind = kind_of(_first(present))
+    if kind == "date" and rules.type != "number":
+        return read_iso_dates(present)
+    if kind == "number" and rules.type != "date":
+        return _plain_numbers(present, text, rules)
+    return None
+
+
+def _first(text: pa.ChunkedArray) -> str:
+    return text[0].as_py() or "".join(sample(text[:100], 1))
+
+
+def _dates(text: pa.ChunkedArray, rules: Rules) -> tuple[Column, Doubt | None]:
+    if not (rules.type and matching(text, _DIGITS_OF_A_DAY).any()):
+        return read_dates(text, rules.date_order)
+    days = each_cell(text, partial(rewrite, pattern=_DIGITS_OF_A_DAY, convert=spell_out))
+    column, doubt = read_dates(days, rules.date_order)
+    column.remarks.append("whole numbers were read as dates.")
+    return column, doubt
 
 
 def _measurements(text: pa.ChunkedArray, unit: str, rules: Rules) -> Column | Doubt:
@@ -131,23 +162,19 @@ def _measurements(text: pa.ChunkedArray, unit: str, rules: Rules) -> Column | Do
     return doubt or replace(column, strays=strays if filled(strays) else None, remarks=remarks)
 
 
-def _plain_numbers(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt | None:
-    first = text[0].as_py() or "".join(sample(text[:100], 1))
+def _plain_numbers(
+    present: pa.ChunkedArray, text: pa.ChunkedArray, rules: Rules
+) -> Column | Doubt | None:
+    """`present` is `text` without the words for missing, which are categories among codes."""
+    first = _first(present)
     if kind_of(first) in ("word", "date"):
         return None
-    if not rules.type and (doubt := code_or_number(text, first)):
+    if not rules.type and (doubt := code_or_number(present, first)):
         return doubt
-    column = read_plain(text, rules.decimal)
-    if column and not rules.type and are_codes(text, column.values):
-        return _codes(text)
+    column = read_plain(present, rules.decimal)
+    if column and not rules.type and are_codes(present, column.values):
+        return _codes(each_cell(encoded(text), trimmed))
     return column
-
-
-def _without(
-    text: pa.ChunkedArray, words: pa.Array, folded: pa.ChunkedArray | None = None
-) -> pa.ChunkedArray:
-    found = pc.is_in(text if folded is None else folded, words)
-    return pc.if_else(found, NO_TEXT, text) if pc.any(found).as_py() else text
 
 
 def _likely_kind(present: pa.ChunkedArray) -> Kind:
@@ -172,10 +199,14 @@ def _codes(text: pa.ChunkedArray) -> Column:
     return _categories(text, ["codes such as 007, or very long ones, were kept as text."])
 
 
+def _spelled_alike(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    text = without(text, _EMPTY)
+    is_ascii = pc.all(pc.string_is_ascii(text), min_count=0).as_py()
+    return text if is_ascii else rewrite(text, _NOT_PLAIN, plain_text)
+
+
 def _categories(text: pa.ChunkedArray, remarks: Sequence[str] = ()) -> Column:
-    text = _without(text, _EMPTY)
-    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        text = rewrite(text, _NOT_PLAIN, plain_text)
+    text = each_cell(text, _spelled_alike)
     remarks = list(remarks)
     if len(levels := pc.unique(text[:_ROWS_COMPARED])) <= _MOST_LEVELS_COMPARED:
         remarks += _level_remarks(levels.drop_null().to_pylist())

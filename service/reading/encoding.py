@@ -18,8 +18,8 @@ _CONVINCING = 0.65  # any less, and a lone £ passes for Japanese, or Genève fo
 
 def detect_encoding(path: Path) -> tuple[str, list[str]]:
     """The encoding, with a note unless it is UTF-8."""
-    found = bytesense.from_bytes(
-        path.read_bytes(),
+    found = bytesense.from_path(
+        path,
         cp_isolation=_UNICODE + _CODE_PAGES,
         encoding_hint="utf-8",
         min_confidence=_CONVINCING,

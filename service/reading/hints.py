@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.core.profile import count_distinct
+from engine.core.profile import column_type
+from engine.core.text import count_distinct
 from service.reading.cells import Column, Doubt, filled
 from service.reading.grid import Grid
 from service.reading.numbers import common_unit
@@ -56,7 +57,7 @@ def hinted_type(position: int, column: Column | Doubt, grid: Grid) -> DeclaredTy
             return None if _end_in_years(values) else "date"
     # Doses such as 5 mg may label the rows or name a few groups.
     may_label = position == 0 and len(grid.names) > 1
-    if pa.types.is_string(values.type) and not may_label and common_unit(values):
+    if column_type(values.type) == "category" and not may_label and common_unit(values):
         distinct = count_distinct(values)
         return "number" if distinct > min(_MOST_DOSES, filled(values) / 2) else None
     return None

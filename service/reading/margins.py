@@ -6,12 +6,12 @@ import pyarrow.compute as pc
 
 from engine.core.arrays import BoolVector
 from engine.core.report import counted
-from service.reading.cells import marked
+from service.reading.cells import marked, trimmed
 from service.reading.grid import Grid, heading
 from service.reading.options import ReadOptions
 from service.reading.refusals import no_rows
 from service.reading.rows import is_footnote
-from service.reading.spellings import SPACES, kind_of
+from service.reading.spellings import kind_of
 
 _LONGEST_FOOTER = 30
 
@@ -44,7 +44,7 @@ def trim_margins(grid: Grid, options: ReadOptions) -> None:
 
 
 def _filled(column: pa.ChunkedArray) -> BoolVector:
-    return marked(pc.binary_length(pc.utf8_trim(column, SPACES)).cast(pa.bool_()))
+    return marked(pc.binary_length(trimmed(column)).cast(pa.bool_()))
 
 
 def _drop_empty_columns(grid: Grid) -> None:

@@ -8,7 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.core.arrays import BoolVector
-from service.reading.cells import Column, Doubt, filled, marked, matching, only, rewrite, sample
+from service.reading.cells import (
+    Column,
+    Doubt,
+    filled,
+    marked,
+    matching,
+    only,
+    parsed,
+    rewrite,
+    sample,
+)
 from service.reading.options import DecimalMark
 from service.reading.spellings import (
     CURRENCIES,
@@ -18,6 +28,7 @@ from service.reading.spellings import (
     NUMBER,
     plain_number,
 )
+from service.reading.text_bytes import commas_as_points, may_hold
 
 _EXACT_IN_FLOATS = 2.0**53
 _PROOF = re.compile(r"[+-]?(?:\d*([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)")  # of the mark
@@ -31,6 +42,8 @@ def stored_numbers(values: pa.ChunkedArray, source: pa.ChunkedArray) -> pa.Chunk
 
     Integers too large for floats are taken from `source`, which the floats were cast from.
     """
+    if _has_fraction(values[:4]) and not pc.any(pc.is_nan(values)).as_py():
+        return values
     floats = values.to_numpy()
     absent = np.isnan(floats)
     if np.count_nonzero(absent) > values.null_count:
@@ -46,6 +59,10 @@ def stored_numbers(values: pa.ChunkedArray, source: pa.ChunkedArray) -> pa.Chunk
     return values if has_minus_zero else values.cast(pa.int64(), safe=False)
 
 
+def _has_fraction(values: pa.ChunkedArray) -> bool:
+    return any(value and value % 1 > 0 for value in values.to_pylist())
+
+
 def read_plain(text: pa.ChunkedArray, decimal: DecimalMark | None) -> Column | None:
     """The usual cases, at Arrow's speed. None if any cell needs a closer look."""
     proofs = (_PROOF.fullmatch(cell or "") for cell in text[:4].to_pylist())
@@ -55,11 +72,15 @@ def read_plain(text: pa.ChunkedArray, decimal: DecimalMark | None) -> Column | N
     if proven == ",":
         if _count(text, "."):
             return None
-        text = pc.replace_substring(text, ",", ".")
-    try:
-        values = stored_numbers(text.cast(pa.float64()), text)
-    except pa.ArrowInvalid:
+        text = commas_as_points(text)
+    # As integers, Arrow would take -0 for 0, and 0x1F for 31.
+    may_be_whole = not proven and filled(text) and not may_hold(text, ".-xX")
+    if may_be_whole and (integers := parsed(text, pa.int64())):
+        return Column(values=integers)
+    if (floats := parsed(text, pa.float64())) is None:
         return None
+    if (values := stored_numbers(floats, text)).null_count > text.null_count:
+        return None  # NaN is one more word for missing
     if proven == ",":
         return Column(values=values, decimal=",", remarks=[_COMMA_REMARK])
     if not proven and decimal != ".":
@@ -71,6 +92,8 @@ def read_plain(text: pa.ChunkedArray, decimal: DecimalMark | None) -> Column | N
 
 
 def _count(text: pa.ChunkedArray, part: str) -> int:
+    if not may_hold(text, part):
+        return 0
     return pc.sum(pc.match_substring(text, part), min_count=0).as_py()
 
 
@@ -97,7 +120,7 @@ def read_numbers(text: pa.ChunkedArray, decimal: DecimalMark | None) -> tuple[Co
             digits = pc.replace_substring(digits, separator, "")
     if mark == ",":
         remarks += [_COMMA_REMARK] * bool(commas or decimal)
-        digits = pc.replace_substring(digits, ",", ".")
+        digits = commas_as_points(digits)
     column = Column(
         values=stored_numbers(digits.cast(pa.float64()), digits),
         strays=only(text, ~valid) if valid.sum() < filled(text) else None,
@@ -110,6 +133,8 @@ def read_numbers(text: pa.ChunkedArray, decimal: DecimalMark | None) -> tuple[Co
 def are_codes(text: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
     """Whether digits would be lost: leading zeros, or more than an integer holds."""
     if pa.types.is_integer(values.type):
+        if not may_hold(text, "0"):
+            return False
         zeros_first = pc.sum(pc.starts_with(text, "0"), min_count=0).as_py()
         if zeros_first <= np.count_nonzero(values.to_numpy() == 0):
             return False

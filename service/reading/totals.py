@@ -8,11 +8,11 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from engine.core.arrays import Vector
 from engine.core.errors import InputError
 from engine.core.profile import column_type
+from engine.core.text import count_distinct
 from service.reading.cells import Column, matching
 from service.reading.grid import Grid
 from service.reading.refusals import option_needed
@@ -33,14 +33,14 @@ _COLUMNS_SEARCHED, _COLUMNS_COMPARED = 3, 50
 def total_rows(columns: dict[str, Column], grid: Grid, policy: Literal["drop"] | None) -> list[int]:
     """Rows named as totals or means that are so, or a last row that adds up too well for chance."""
     count = len(next(iter(columns.values())).values)
-    if count < 3:
+    measures = sum(map(_is_measure, columns.values()))
+    if count < 3 or not (measures or policy):
         return []
     if statistics := _statistics_below(columns, count):
         return statistics
     named = _rows_named(columns, _MAYBE)
     if named and len(named) <= count / 2:
         surely = _rows_named(columns, _NAMED)
-        measures = sum(map(_is_measure, columns.values()))
         if _add_up(columns, named):
             # In a single column, a firm called Total or "All bran" may add up by chance.
             at_an_end = named[-1] in (0, count - 1)
@@ -126,7 +126,7 @@ def _numbers(columns: dict[str, Column]) -> Iterator[Vector]:
 
 def _texts(columns: dict[str, Column]) -> Iterator[pa.ChunkedArray]:
     for column in islice(columns.values(), _COLUMNS_SEARCHED):
-        if pa.types.is_string(column.values.type):
+        if column_type(column.values.type) == "category":
             yield column.values
         elif column.strays is not None:
             yield column.strays
@@ -169,7 +169,7 @@ def _is_table_of_counts(columns: dict[str, Column], names: list[str]) -> bool:
     return (
         len(names) == len(columns) - 1 > 3
         and names[0] != (first := next(iter(columns)))
-        and pc.count_distinct(labels := columns[first].values).as_py() == len(labels) > 2
+        and count_distinct(labels := columns[first].values) == len(labels) > 2
         and all(pa.types.is_integer(columns[name].values.type) for name in names)
     )
 

@@ -7,11 +7,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.core.profile import find_name
+from engine.core.profile import column_type, find_name
 from service.reading.cells import Column, Doubt, matching
 from service.reading.column_types import Rules, type_column
 from service.reading.grid import Grid
 from service.reading.hints import hinted_type, is_fractional, names_rows
+from service.reading.levels import each_cell
 from service.reading.options import DeclaredType, ReadOptions
 from service.reading.refusals import long_cell, option_needed
 from service.reading.threads import LONG_COLUMN, map_ahead
@@ -118,12 +119,13 @@ def _settled(
 
 
 def _check_lengths(column: Column, grid: Grid, limits: TableLimits) -> None:
-    text = column.values if pa.types.is_string(column.values.type) else column.strays
+    text = column.values if column_type(column.values.type) == "category" else column.strays
     if text is not None and _longest_in_bytes(text) > limits.max_cell_length:
-        index = pc.index(pc.greater(pc.utf8_length(text), limits.max_cell_length), True).as_py()
+        lengths = each_cell(text, pc.utf8_length)
+        index = pc.index(pc.greater(lengths, limits.max_cell_length), True).as_py()
         if index >= 0:
             raise long_cell(grid.place(index), limits)
 
 
 def _longest_in_bytes(text: pa.ChunkedArray) -> int:
-    return pc.max(pc.binary_length(text)).as_py() or 0
+    return pc.max(each_cell(text, pc.binary_length)).as_py() or 0

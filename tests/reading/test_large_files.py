@@ -7,13 +7,14 @@ import time
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from engine.core.errors import InputError
-from engine.core.profile import count_distinct
+from engine.core.text import count_distinct
 from service.reading import blocks
 from tests.support.api import body
-from tests.support.reading import read, refusal
+from tests.support.reading import column, read, refusal
 from workers.blobs import digest_while_writing
 
 ROWS = "name,x,note\n" + "".join(f"r{n},{n}.5,plain\n" for n in range(120))
@@ -86,6 +87,52 @@ def test_a_wide_table_keeps_every_cell_in_its_place(label):
 def test_in_a_wide_table_a_long_row_does_not_make_up_for_a_short_one():
     lines = [[f"x{n}" for n in range(300)], *[["1.5"] * n for n in [300] * 20 + [299, 301, 300]]]
     assert "Line 22 has 299 cells" in refusal(read, "\n".join(map(",".join, lines))).detail
+
+
+COLUMNS = {
+    "categories": ["a", " a", "b", "", "None", "é", "e\u0301"],
+    "numbers with gaps": ["1.5", "NA", "2", "", "NaN", "-3.25"],
+    "whole numbers": ["9007199254740993", "NaN", "0", "12"],
+    "decimal commas": ["1,5", "NA", "-2", "0,25"],
+    "codes": ["007", "NA", "12"],
+    "hexadecimal": ["10", "11", "12", "13", "14", "0x1F"],
+    "prices": ["$1,200.50", "$3", "n/a"],
+    "days": ["2020-04-03", "NA", "1999-12-31"],
+    "zones": ["2020-04-03T10:00:00+02:00", "2020-04-03T10:00:00Z"],
+    "times": [
+        "13/04/2020 2:05 pm",
+        "03/04/2020",
+        "1/2/2021 0:00:01",
+        "1/2/2021",
+        "1/2/2021 114:00",
+    ],
+    "nothing": ["NA", "", "-"],
+}
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_a_long_column_is_typed_as_a_short_one(kind):
+    short, long = column(*COLUMNS[kind] * 2), column(*COLUMNS[kind] * 12_000)
+    assert long.table["x"].type == short.table["x"].type
+    assert long.table["x"].to_pylist() == short.table["x"].to_pylist() * 6000
+    assert long.notes == short.notes
+    described = [each.profile.columns[1].model_dump(exclude={"missing"}) for each in (short, long)]
+    assert described[0] == described[1]
+
+
+def test_long_categories_are_stored_and_derived_as_text(api):
+    sizes = ["small", "large", None] * 8000
+    dataset = api.upload({"size": sizes, "x": np.arange(24_000) + 0.5})
+    where = [{"column": "size", "value": "large"}]
+    derived = body(api.post(f"/v1/datasets/{dataset}/derive", json={"where": where}), 201)
+    assert derived["rows"] == 8000
+    stored = api.get(f"/v1/datasets/{dataset}/rows", params={"format": "parquet"}).content
+    assert pq.read_table(io.BytesIO(stored))["size"].equals(pa.chunked_array([sizes]))
+
+
+def test_long_text_that_differs_only_at_its_end_is_counted_exactly():
+    cells = [f"{'x' * 200}{n}" for n in range(25_000)] + ["a", "a\0", "a"]
+    assert count_distinct(pa.chunked_array([cells])) == 25_002
 
 
 def test_text_that_seldom_repeats_is_counted_exactly():
