@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from service.reading.top_rows import Body, Row
 
-_NEAR_A_YEAR = re.compile(r"[1-4]\d{3}([.,]\d*)?")
+_NEAR_A_YEAR = re.compile(r"([4-9]|[1-9]\d)\d\d([.,]\d*)?")
+_USUAL_STEPS = {1, 2, 5, 10}
 
 
 def numbers_are_names(row: Row, below: list[Row], body: Body, noun: str) -> bool:
@@ -46,15 +47,15 @@ def _stands_out(row: Row, below: list[Row], body: Body, noun: str, has_words: bo
     def like(test: Callable[[list[str]], bool]) -> bool:
         return test(numbers(row)) and not any(test(numbers(each)) for each in below[:2])
 
-    if all(numbers(each)[at : at + 1] == ["0"] for at, each in enumerate([row, *below[:2]])):
-        return False  # a diagonal
     labelled = has_words and 0 not in body.kinds
+    # As `country` is unlike `France` and `Peru`.
+    has_corner = labelled and _form(row.text[0]) not in {_form(each.text[0]) for each in below}
+    top = [row, *below[:2]]
+    if not has_corner and all(numbers(each)[at : at + 1] == ["0"] for at, each in enumerate(top)):
+        return False  # a diagonal
     if _are_years(numbers(row)) and (has_words or len(body.kinds) > 1):
-        years, others = numbers(row), list(map(numbers, below))
-        in_order = _rise(years) or _rise(years[::-1])
-        if in_order and 2 * sum(map(_are_years, others)) < len(below):
-            return True
-        if not any(_NEAR_A_YEAR.fullmatch(cell) for cells in others for cell in cells):
+        values = [cell for each in below for cell in numbers(each) if cell]
+        if _years_are_names(numbers(row), values, has_corner):
             return True
         if labelled:
             raise row.header_or_data(noun)
@@ -64,18 +65,38 @@ def _stands_out(row: Row, below: list[Row], body: Body, noun: str, has_words: bo
         any(re.search("[.,]", "".join(each.text[at : at + 1])) for each in below[:5])
         for at in positions
     ]
-    counted = like(_counts_up) and numbers(row)[0] in ("0", "1")  # as pandas heads columns
-    even = counted or like(_are_a_scale)
-    are_scores = all(row.recurs(at, below) for at in positions)
+    # As pandas heads columns.
+    counted = numbers(row)[:1] in (["0"], ["1"]) and (
+        _counts_up(numbers(row)) or (has_corner and len(positions) == 1)
+    )
+    even = (counted and like(_counts_up)) or like(_are_a_scale)
     starts_a_series = len(below) > 1 and _rise([each.text[0] for each in [row, *below[:9]]])
-    if (counted and labelled and not are_scores) or (
-        even and all(fractions) and not starts_a_series
-    ):
+    if even and all(fractions) and not starts_a_series:
         return True
+    if counted and labelled and (has_corner or not all(map(_counts_up, map(numbers, below)))):
+        are_scores = all(row.recurs(at, below) for at in positions)
+        if even and not are_scores and (has_corner or len(positions) > 3):
+            return True
+        raise row.header_or_data(noun)
     falling = len(positions) > 2 and like(lambda cells: _rise(cells[::-1]))
     if (labelled and (like(_rise) or falling)) or (even and (has_words or any(fractions))):
         raise row.header_or_data(noun)
     return False
+
+
+def _years_are_names(years: list[str], values: list[str], has_corner: bool) -> bool:
+    """Or else they may be dates of birth, or salaries, like the `values` below them."""
+    if values and not any(map(_NEAR_A_YEAR.fullmatch, values)):
+        return True
+    steps = {b - a for a, b in pairwise(_integers([year.removesuffix(".0") for year in years]))}
+    is_regular = len(steps) == 1 and abs(min(steps)) in _USUAL_STEPS
+    is_long_run = len(years) > 3 and (_rise(years) or _rise(years[::-1]))
+    are_unlike = 2 * sum(_are_years([value]) for value in values) < len(values)
+    return are_unlike and (has_corner or is_regular or is_long_run)
+
+
+def _form(label: str) -> tuple[bool, bool, bool]:
+    return label[:1].islower(), len(label) == 1, any(map(str.isdigit, label))
 
 
 def _integers(cells: list[str]) -> list[int]:

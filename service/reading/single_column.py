@@ -2,6 +2,7 @@
 
 import re
 
+from engine.core.errors import InputError
 from service.reading.dialect import Dialect
 from service.reading.refusals import option_needed
 from service.reading.spellings import kind_of
@@ -24,16 +25,26 @@ def is_single_column(lines: list[str], dialect: Dialect, headed: bool) -> bool:
         return False
     if len(split) < len(lines) or any(re.search(r",0\d", value) for value in split):
         return True
-    detail = f"'{split[0][:100]}' could be one cell or two. Set separator=none or separator=comma."
-    raise option_needed("ambiguous_separator", detail, "separator")
+    raise _one_or_two(split[0], "comma")
+
+
+def _one_or_two(line: str, separator: str) -> InputError:
+    detail = (
+        f"'{line[:100]}' could be one cell or two. Set separator=none or separator={separator}."
+    )
+    return option_needed("ambiguous_separator", detail, "separator")
 
 
 def _are_phrases(lines: list[str], dialect: Dialect) -> bool:
     """A table's lines have equally many words, or words set apart, or numbers."""
     rows = [cells or [""] for _, cells in dialect.records(map(dialect.regular, lines))]
-    if len(set(map(len, rows))) == 1 or _SET_APART.search("".join(lines)):
+    if _SET_APART.search("".join(lines)):
         return False
     numeric = [any(kind_of(cell) == "number" for cell in row) for row in rows]
+    if len(lengths := set(map(len, rows))) == 1:
+        if lengths == {2} and not any(numeric):
+            raise _one_or_two(lines[-1].strip(), "space")  # as of "John Smith"
+        return False
     lower = numeric[len(rows) // 2 :]
     if 2 * sum(lower) < len(lower):
         return True
