@@ -12,26 +12,32 @@ from workers.blobs import Blobs, digest_of, digest_while_writing
 from workers.records import StoredTable
 
 _CELLS_PER_GROUP = 2_000_000  # what a page of rows has to decode
-_TEXT = pa.string(), pa.dictionary(pa.int32(), pa.string())
+_LEVELS = pa.dictionary(pa.int32(), pa.string())
+_REPEATING = pa.string(), _LEVELS, pa.int8()
 
 
 def write_parquet(table: pa.Table, sink: object) -> None:
-    """Dictionary-encoded text is written faster, and is read back as plain text."""
+    """Dictionary-encoded text is read back as plain text, and bytes as 64-bit integers."""
     rows = max(_CELLS_PER_GROUP // max(table.num_columns, 1), 2000)
-    encoded = [at for at, field in enumerate(table.schema) if pa.types.is_dictionary(field.type)]
-    for at in encoded:
-        if len(table[at].chunk(0).dictionary) > rows:  # each group would get all of it
-            table = table.set_column(at, table.field(at).name, table[at].cast(pa.string()))
-    pq.write_table(
-        table,
+    given, fields = table.schema, list(table.schema)
+    for at, field in enumerate(fields):
+        if field.type == pa.int8():
+            fields[at] = field.with_type(pa.int64())
+        elif field.type == _LEVELS and len(table[at].chunk(0).dictionary) > rows:
+            fields[at] = field.with_type(pa.string())  # each group would get all the levels
+    stored = pa.schema(fields, given.metadata)
+    with pq.ParquetWriter(
         sink,
-        row_group_size=rows,
-        # Numbers gain little from either, and are written several times faster without.
+        stored,
+        # Other numbers gain little from either, and are written several times faster without.
         compression="none",
-        use_dictionary=[field.name for field in table.schema if field.type in _TEXT],
+        use_dictionary=[field.name for field in given if field.type in _REPEATING],
         write_statistics=False,
-        store_schema=not encoded,
-    )
+        store_schema=_LEVELS not in stored.types,
+    ) as writer:
+        for start in range(0, max(len(table), 1), rows):
+            group = table[start : start + rows]
+            writer.write_table(group if stored == given else group.cast(stored), rows)
 
 
 def parquet_bytes(table: pa.Table) -> bytes:

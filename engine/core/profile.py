@@ -100,6 +100,8 @@ def profile_column(name: str, values: pa.ChunkedArray, role: Role | None = None)
         chunks = (values.drop_null() if values.null_count else values).chunks
         present = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks])
         ordered = present if kind == "number" else present.view(np.int64)
+        if ordered.itemsize == 1:
+            ordered = ordered.astype(np.int32)  # NumPy sorts these ten times faster
         ordered.sort()
         distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
         if kind == "number":

@@ -16,9 +16,9 @@ from engine.core.arrays import BoolVector
 from engine.core.errors import InputError, quoted
 from engine.core.profile import ColumnProfile, Profile, Stray, profile_column
 from service.reading.cells import Column, filled
+from service.reading.compact import decoded
 from service.reading.formats import Cell, grid_of_columns, read_grid
 from service.reading.grid import Grid, name_columns
-from service.reading.levels import decoded
 from service.reading.options import ReadOptions
 from service.reading.threads import LONG_COLUMN, map_ahead
 from service.reading.totals import mark_total_column, total_rows
@@ -33,7 +33,7 @@ _MOST_REMARKS = 20
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    compact: pa.Table  # categories may be dictionary-encoded
+    compact: pa.Table  # for storing
     profile: Profile
     notes: list[str]
     kept_rows: BoolVector | None  # which of the file's rows these are, unless all

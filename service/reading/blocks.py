@@ -65,24 +65,22 @@ class BlockParser:
 
     def columns(self, blocks: Iterable[Block]) -> list[pa.ChunkedArray]:
         parts = self._parts(map_ahead(self._attempt, blocks, self._is_large))
-        if self._as_one:
-            cells, width = pa.concat_tables(parts)[0].combine_chunks(), self._shape.width
-            self._release()
-            firsts = np.arange(0, len(cells), width)
-            columns = [pa.chunked_array([cells.take(firsts + shift)]) for shift in range(width)]
-            del cells
-        else:
-            # Only in large arrays does a column's memory become free for others once it is typed.
-            runs = iter(lambda: list(islice(parts, _JOINED // self.block_size or 1)), [])
-            columns = pa.concat_tables(
-                pa.concat_tables(run).combine_chunks() for run in runs
-            ).columns
-        self._release()
-        return columns
-
-    def _release(self) -> None:
+        # Only in large arrays does a column's memory become free for others once it is typed.
+        runs = iter(lambda: list(islice(parts, _JOINED // self.block_size or 1)), [])
+        joined = [self._joined(run) for run in runs]
         if self._is_large:
             pa.default_memory_pool().release_unused()
+        return [pa.chunked_array(chunks) for chunks in zip(*joined, strict=True)]
+
+    def _joined(self, run: list[pa.Table]) -> list[pa.Array]:
+        """The columns of these parts, which are used up."""
+        columns = [each.combine_chunks() for each in pa.concat_tables(run).columns]
+        run.clear()
+        if not self._as_one:
+            return columns
+        cells, rows = columns[0], len(columns[0]) // self._shape.width
+        dealt = cells.take(np.arange(len(cells), dtype=np.int32).reshape(rows, -1).T.ravel())
+        return [dealt.slice(start, rows) for start in range(0, len(dealt), rows)]
 
     def _parts(self, attempts: Iterator[_Attempt]) -> Iterator[pa.Table]:
         after_gap = False

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from engine.core.arrays import BoolVector
 from engine.core.profile import Role
-from service.reading.levels import decoded, each_cell
+from service.reading.compact import decoded, each_cell
 from service.reading.options import DateOrder, DecimalMark
 from service.reading.spellings import SPACES
 from service.reading.text_bytes import is_visible_ascii
@@ -22,7 +22,7 @@ _HASHED_AT_ONCE = 500_000
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Column:
-    values: pa.ChunkedArray  # categories may be dictionary-encoded
+    values: pa.ChunkedArray  # may be compact
     role: Role | None = None  # if the values alone do not decide it
     strays: pa.ChunkedArray | None = None  # the text of the cells that do not fit, else null
     remarks: list[str] = field(default_factory=list)  # each completes "Column 'x': "

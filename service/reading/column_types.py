@@ -21,8 +21,8 @@ from service.reading.cells import (
     sample,
     trimmed,
 )
+from service.reading.compact import decoded, each_cell, encoded
 from service.reading.dates import read_dates, read_iso_dates, spell_out, stored_dates
-from service.reading.levels import decoded, each_cell, encoded
 from service.reading.numbers import (
     are_codes,
     code_or_number,

@@ -19,7 +19,7 @@ from service.reading.cells import (
     parsed,
     trimmed,
 )
-from service.reading.levels import decoded, each_cell, encoded
+from service.reading.compact import decoded, each_cell, encoded
 from service.reading.options import DateOrder
 from service.reading.spellings import MONTHS, date_parts
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.core.profile import column_type
+from engine.core.profile import column_type, profile_column
 from engine.core.text import count_distinct
 from service.reading.cells import Column, Doubt, filled
 from service.reading.grid import Grid
@@ -43,7 +43,7 @@ def names_rows(position: int, cells: pa.ChunkedArray, column: Column | Doubt, gr
     if not is_named or is_fractional(column):
         return False
     values = cells if has_strays else column.values
-    return count_distinct(values) == filled(values) > 1
+    return profile_column(name, values).distinct == filled(values) > 1
 
 
 def hinted_type(position: int, column: Column | Doubt, grid: Grid) -> DeclaredType | None:

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from engine.core.profile import column_type, find_name
 from service.reading.cells import Column, Doubt, matching
 from service.reading.column_types import Rules, type_column
+from service.reading.compact import each_cell, narrowed
 from service.reading.grid import Grid
 from service.reading.hints import hinted_type, is_fractional, names_rows
-from service.reading.levels import each_cell
 from service.reading.options import DeclaredType, ReadOptions
 from service.reading.refusals import long_cell, option_needed
 from service.reading.threads import LONG_COLUMN, map_ahead
@@ -60,6 +60,8 @@ def type_columns(
             column = type_column(cells, rules := replace(rules, type=hinted))
         if isinstance(column, Doubt):
             doubtful[position] = cells, rules
+        elif (values := narrowed(column.values)) is not column.values:
+            column = replace(column, values=values)
         if len(cells) > _HUGE_COLUMN:
             pa.default_memory_pool().release_unused()
         return column

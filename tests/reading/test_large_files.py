@@ -84,6 +84,14 @@ def test_a_wide_table_keeps_every_cell_in_its_place(label):
     )
 
 
+def test_a_wide_table_is_dealt_out_in_several_runs(monkeypatch):
+    values = np.random.default_rng(0).integers(1, 1000, (40, 300))
+    content = "\n".join(",".join(map(str, row)) for row in [[f"x{n}" for n in range(300)], *values])
+    monkeypatch.setattr(blocks, "_BLOCK", 3000)
+    monkeypatch.setattr(blocks, "_JOINED", 9000)
+    assert list(read(content).table.to_pydict().values()) == values.T.tolist()
+
+
 def test_in_a_wide_table_a_long_row_does_not_make_up_for_a_short_one():
     lines = [[f"x{n}" for n in range(300)], *[["1.5"] * n for n in [300] * 20 + [299, 301, 300]]]
     assert "Line 22 has 299 cells" in refusal(read, "\n".join(map(",".join, lines))).detail
@@ -93,6 +101,7 @@ COLUMNS = {
     "categories": ["a", " a", "b", "", "None", "é", "e\u0301"],
     "numbers with gaps": ["1.5", "NA", "2", "", "NaN", "-3.25"],
     "whole numbers": ["9007199254740993", "NaN", "0", "12"],
+    "answers": ["1", "5", "", "-128", "127"],
     "decimal commas": ["1,5", "NA", "-2", "0,25"],
     "codes": ["007", "NA", "12"],
     "hexadecimal": ["10", "11", "12", "13", "14", "0x1F"],
@@ -120,14 +129,14 @@ def test_a_long_column_is_typed_as_a_short_one(kind):
     assert described[0] == described[1]
 
 
-def test_long_categories_are_stored_and_derived_as_text(api):
-    sizes = ["small", "large", None] * 8000
-    dataset = api.upload({"size": sizes, "x": np.arange(24_000) + 0.5})
+def test_compact_columns_are_stored_and_derived_as_any_other(api):
+    table = pa.table({"size": ["small", "large", None] * 8000, "answer": [1, None, 5] * 8000})
+    dataset = api.upload(table.append_column("x", [np.arange(24_000) + 0.5]).to_pydict())
     where = [{"column": "size", "value": "large"}]
     derived = body(api.post(f"/v1/datasets/{dataset}/derive", json={"where": where}), 201)
     assert derived["rows"] == 8000
     stored = api.get(f"/v1/datasets/{dataset}/rows", params={"format": "parquet"}).content
-    assert pq.read_table(io.BytesIO(stored))["size"].equals(pa.chunked_array([sizes]))
+    assert pq.read_table(io.BytesIO(stored)).select(table.column_names).equals(table)
 
 
 def test_long_text_that_differs_only_at_its_end_is_counted_exactly():

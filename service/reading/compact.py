@@ -1,6 +1,10 @@
-"""Long columns of text that repeats, held as their levels so that each is looked at once."""
+"""Long columns in less memory: small integers as bytes, and text that repeats as its levels.
+
+Each level is then looked at once.
+"""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -22,11 +26,21 @@ def encoded(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return text if once > _MOST_NEW * len(some) else text.dictionary_encode()
 
 
+def narrowed(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Answers such as 1 to 5 would otherwise take four times the size of their file."""
+    if len(values) >= LONG_COLUMN and pa.types.is_integer(values.type):
+        with suppress(pa.ArrowInvalid):
+            return values.cast(pa.int8())
+    return values
+
+
 def is_encoded(cells: pa.ChunkedArray) -> bool:
     return pa.types.is_dictionary(cells.type)
 
 
 def decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_int8(cells.type):
+        return cells.cast(pa.int64())
     return cells.cast(pa.string()) if is_encoded(cells) else cells
 
 
