@@ -90,10 +90,6 @@ class FactorReport(Report):
     @abstractmethod
     def columns(self) -> Placed: ...
 
-    @property
-    def supplementary(self) -> Placed | None:
-        return None
-
     def eigenvalue_details(self) -> Columns:
         """More columns for table `eigenvalues`."""
         return {}
@@ -128,10 +124,25 @@ class FactorReport(Report):
         """Each row's share of each dimension."""
         return self.rows.contributions()
 
+    @chart("scree")
+    def scree_chart(self) -> Chart | None:
+        """Each dimension's share of the inertia."""
+        return self.spectrum.chart()
+
+
+class DistanceReport(FactorReport):
+    """Of axes that divide up each row's distance from the centre."""
+
     @table("row_squared_cosines", data=DIMENSIONS)
     def row_squared_cosines_table(self) -> Columns | None:
         """How much of each row's distance from the centre each dimension shows."""
         return self.rows.squared_cosines()
+
+
+class SupplementedReport(DistanceReport):
+    @property
+    @abstractmethod
+    def supplementary(self) -> Placed | None: ...
 
     @table("supplementary", data=DIMENSIONS)
     def supplementary_table(self) -> Columns | None:
@@ -141,8 +152,3 @@ class FactorReport(Report):
         cosines = placed.points.squared_cosines()
         more = {} if cosines is None else by_dimension(cosines, "squared_cosine")
         return {**placed.coordinates(), **more}
-
-    @chart("scree")
-    def scree_chart(self) -> Chart | None:
-        """Each dimension's share of the inertia."""
-        return self.spectrum.chart()

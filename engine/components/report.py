@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.components.charts import MOST_ROWS_DRAWN, column_group, columns_chart
 from engine.components.decomposition import Projection
-from engine.components.factors import FactorReport, Placed, Spectrum
+from engine.components.factors import Placed, Spectrum, SupplementedReport
 from engine.components.inputs import Category, Sample
 from engine.components.model import DIMENSIONS, ComponentModel
 from engine.components.ranks import Ranking, rank
@@ -34,7 +34,7 @@ class ComponentSummary(RowCounts):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ComponentReport(FactorReport):
+class ComponentReport(SupplementedReport):
     # Whether scores are orthogonal projections of the coded rows, and so have cosines.
     projects_rows: ClassVar[bool] = True
 

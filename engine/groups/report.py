@@ -77,6 +77,16 @@ class LinearReport(FactorReport):
         found = points.T @ (scores * masses[:, None]) / np.where(deviations, deviations, 1)[:, None]
         return Placed({"label": self.cloud.units.columns}, Projection(found, ones, ones))
 
+    @table("eigenvalues")
+    def eigenvalues_table(self) -> Columns:
+        """What each dimension has of the quantity that the method divides up, and its share."""
+        return super().eigenvalues_table()
+
+    @table("loadings", data=DIMENSIONS)
+    def loadings_table(self) -> Columns:
+        """Each column's correlations with the scores."""
+        return super().loadings_table()
+
     @table("coefficients", data=DIMENSIONS)
     def coefficients_table(self) -> Columns:
         """What gives the scores from the centred columns, in their own units."""

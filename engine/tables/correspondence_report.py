@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.components.decomposition import Projection
-from engine.components.factors import FactorReport, Placed, Spectrum
+from engine.components.factors import Placed, Spectrum, SupplementedReport
 from engine.core.arrays import Cube, Matrix
 from engine.core.charts import COLORS, Chart, category, count, figure, layer, panel, quantity
 from engine.core.encoding import CategoryCoding
@@ -44,7 +44,7 @@ class CorrespondenceSummary(RowCounts):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class CorrespondenceReport(FactorReport):
+class CorrespondenceReport(SupplementedReport):
     counts: Counts
     extra_rows: Counts
     extra_columns: Counts  # transposed

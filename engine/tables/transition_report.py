@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.components.charts import arc
 from engine.components.decomposition import Projection
-from engine.components.factors import FactorReport, Placed, Spectrum
+from engine.components.factors import DistanceReport, Placed, Spectrum
 from engine.core.arrays import Cube, Matrix
 from engine.core.charts import ACCENT, Chart, figure
 from engine.core.maps import Points, map_panel
@@ -28,7 +28,7 @@ class TransitionSummary(RowCounts):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TransitionReport(FactorReport):
+class TransitionReport(DistanceReport):
     counts: Counts  # the labels, and what was set aside
     found: Transitions
     dimensions: int

@@ -47,7 +47,8 @@ class ContiguityAnalysis(NumbersMethod):
     )
 
     neighbors: int | None = Field(default=None, ge=1, le=10_000)
-    """Join each row to this many nearest rows. 10 if no graph is named."""
+    """Join each row to this many nearest rows. If no graph is named, 10, or a quarter of the rows
+    if that is fewer."""
     threshold: float | None = Field(default=None, gt=0)
     """Join the rows that are no further apart than this."""
     coordinates: list[str] = many_columns(
