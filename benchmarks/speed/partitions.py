@@ -19,6 +19,9 @@ KMEANS_SHAPES = [  # rows, columns, clusters, the centres' deviation, starts
     (1_000_000, 10, 10, 1.0, 10),
     (100_000, 50, 30, 0.7, 10),
     (500, 4, 5, 2.0, 10),
+    (5_000, 20, 8, 4.0, 10),
+    (4_000, 100, 8, 0.0, 10),
+    (4_000, 100, 30, 0.0, 10),
 ]
 TRIMMED_SHAPES = [(5_000, 500, 5, 3), (50_000, 2_000, 8, 4)]  # regular, outliers, columns, clusters
 

@@ -54,10 +54,6 @@ class Steps(ABC, Generic[Model]):
         """Improve a stationary assignment by a move that `assign` cannot see, if there is one."""
         return False
 
-    def hasten(self, model: Model, settled: float) -> Model:
-        """What to assign by next: the model just estimated, or a guess at where it is going."""
-        return model
-
 
 def alternate(steps: Steps[Model], model: Model, *, rough: bool = False) -> Fit[Model]:
     """`rough` stops early, for a fit to a sample that will be finished on all the rows."""
@@ -70,7 +66,6 @@ def alternate(steps: Steps[Model], model: Model, *, rough: bool = False) -> Fit[
             model = steps.estimate()
         if moved < settled and not escaped:
             return Fit(model, steps.loss(model))
-        model = steps.hasten(model, settled)
     return Fit(model, steps.loss(model), converged=False)
 
 

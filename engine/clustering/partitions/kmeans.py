@@ -1,7 +1,6 @@
 """Weighted k-means: Bock's variance criterion (7)."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -9,17 +8,19 @@ from engine.clustering.groupings import totals
 from engine.clustering.partitions.alternation import LARGE, Fit, RowSteps, alternate, fill_empty
 from engine.clustering.partitions.effort import kmeans_effort
 from engine.clustering.partitions.intervals import interval_means
-from engine.clustering.partitions.lloyd import FAINT, adopt, doubt, repeat_steps, transfer
-from engine.clustering.partitions.nearest import centroids, nearest, own_distances
+from engine.clustering.partitions.nearest import TILE, centroids, nearest, own_distances
 from engine.clustering.partitions.search import Found, best_partitions
+from engine.clustering.partitions.transfers import Descent, doubt, survey, transfer
 from engine.clustering.seeding import spread_rows
 from engine.core.arrays import IntVector, Matrix, Vector
-from engine.core.runner import INLINE, Runner
+from engine.core.runner import INLINE, Runner, checkpoint
 
 _FAILED_JUMPS = 2
-# A jump seldom pays if the centre is worth more than this times what a split could save.
+# A jump seldom pays if the centre is worth more than the sum of squares along the axis to be split.
+# The bar rises by this times the axis' share of its cluster, as a split along noise gains little.
 _HOPE = 2.5
-_STEPS_PER_CALL, _WORK_PER_CALL = 50, 2**30
+_PASSES_PER_CALL, _WORK_PER_CALL = 200, 2**30
+_STEPS_PER_CHECK = 10
 _PLAIN_STEPS, _MOMENTUM = 5, 0.93
 
 
@@ -38,7 +39,7 @@ def kmeans(
     if points.shape[1] > 1:
         effort = kmeans_effort(len(points), points.shape[1], starts)
         return best_partitions(
-            MeanSteps, points, weights, counts, effort, seed, runner, favour_far_rows=True
+            _steps, points, weights, counts, effort, seed, runner, favour_far_rows=True
         )
     return [
         Found(Fit(centres, float(weights @ nearest(points, centres).first), exact=True))
@@ -48,7 +49,7 @@ def kmeans(
 
 def kmeans_from(points: Matrix, weights: Vector, centres: Matrix) -> Fit[Matrix]:
     """One descent, from these centres."""
-    return alternate(MeanSteps(points, weights, len(centres)), np.ascontiguousarray(centres))
+    return alternate(_steps(points, weights, len(centres)), np.ascontiguousarray(centres))
 
 
 def starting_labels(
@@ -72,20 +73,11 @@ def within_squares(points: Matrix, weights: Vector, labels: IntVector) -> Vector
 
 
 class MeanSteps(RowSteps[Matrix]):
-    """Lloyd's steps, on only the rows whose margin the centres' drift may have used up [1]_.
+    """Each step finds the rows' rival clusters, then makes quick transfers between the two."""
 
-    References
-    ----------
-    .. [1] Hamerly (2010), "Making k-means even faster".
-    """
-
-    def __init__(self, points: Matrix, weights: Vector, clusters: int) -> None:
-        super().__init__(points, weights, clusters)
-        self.margins = np.full(len(points), -np.inf)
-        self.doubtful = np.empty(len(points), dtype=np.int64)
-        self.centres, self.sums = np.zeros((2, clusters, points.shape[1]))
-        self.masses, self.faint = np.zeros(clusters), FAINT * weights.sum()
-        self.previous = self.centres
+    state: Descent
+    model: Matrix | None = None  # the last estimate, from which the descent goes on
+    checked_loss: float
 
     def seed(self, rng: np.random.Generator) -> Matrix:
         """k-means++, then jumps of the least useful centre into the worst cluster, if hopeful."""
@@ -99,10 +91,13 @@ class MeanSteps(RowSteps[Matrix]):
             mover = np.argsort(uses, kind="stable")[failures]
             losses[mover] = -1
             worst = losses.argmax()
+            if not losses[worst]:
+                break
             members = np.flatnonzero(labels == worst)
             chances = np.cumsum(weights[members] * first[members])
             target = members[np.searchsorted(chances, rng.random() * chances[-1])]
-            if uses[mover] >= _HOPE * _length(points, weights, members, best.model[worst], target):
+            length = _length(points, weights, members, best.model[worst], target)
+            if uses[mover] >= length * (1 + _HOPE * length / losses[worst]):
                 break
             centres = best.model.copy()
             centres[mover] = points[target]
@@ -112,53 +107,82 @@ class MeanSteps(RowSteps[Matrix]):
         return best.model
 
     def assign(self, model: Matrix) -> float:
-        count = doubt(self.centres, model, self.labels, self.margins, self.doubtful)
-        rows, self.centres = self.doubtful[:count], model
-        found, first, second = nearest(self.points, model, rows)
-        state = self.labels, self.margins, self.masses, self.sums
-        moved = adopt(self.points, self.weights, rows, found, first, second, *state)
-        return max(moved, int(self.masses.min() < self.faint and self._repair())) / len(self.points)
+        if model is not self.model:
+            self._begin(model)
+            return 1
+        self.steps += 1
+        if self.steps % _STEPS_PER_CHECK == 0 and self._stalled(model):
+            return 0
+        points, weights, state = self.points, self.weights, self.state
+        rows = np.empty_like(self.labels)
+        rows, step = rows[: doubt(state, state.safe, rows)], max(_WORK_PER_CALL // model.size, TILE)
+        for start in range(0, len(rows), step):
+            checkpoint()
+            survey(points, weights, rows[start : start + step], state)
+        return self._move() / len(points)
 
     def estimate(self) -> Matrix:
-        if self.masses.min() < self.faint:
-            return centroids(self.points, self.weights, self.labels, self.clusters)[1]
-        return self.sums / self.masses[:, None]
+        """Summed afresh, which clears the rounding of the transfers."""
+        masses, self.model = centroids(self.points, self.weights, self.labels, self.clusters)
+        self.state.masses[:], self.state.means[:] = masses, self.model
+        return self.model
 
     def loss(self, model: Matrix) -> float:
         return float(self.weights @ own_distances(self.points, model, self.labels))
 
-    def escape(self, model: Matrix) -> bool:
-        state = self.labels, self.margins, self.masses, self.sums
-        means = self.estimate()
-        # A seed can be stationary without being the means.
-        stale = not np.array_equal(means, model)
-        return stale or transfer(self.points, self.weights, means, *state)
+    def _begin(self, centres: Matrix) -> None:
+        self.labels, first, second = nearest(self.points, centres)
+        fill_empty(self.labels, lambda: first, self.clusters)
+        masses = totals(self.labels, self.weights, self.clusters)
+        lightest = masses.min()  # to allow for a row's pull on the means
+        self.state = Descent(
+            labels=self.labels,
+            rivals=self.labels.copy(),
+            safe=np.sqrt(second) * (lightest / (lightest + self.weights)) - np.sqrt(first),
+            likely=np.full(len(first), np.inf),
+            masses=masses,
+            means=centres.copy(),
+            marks=centres.copy(),
+            drift=np.zeros(1),
+        )
+        self.steps, self.checked_loss = 0, np.inf
 
-    def hasten(self, model: Matrix, settled: float) -> Matrix:
-        """Many steps in one call; on large data, momentum while the rows pull the same way."""
-        if len(self.points) < LARGE:
-            steps = min(_STEPS_PER_CALL, _WORK_PER_CALL // (self.points.size * self.clusters))
-            state = self.labels, self.margins, self.masses, self.sums
-            self.centres, enough = self.centres.copy(), settled * len(self.points)
-            repeat_steps(
-                self.points, self.weights, self.centres, model, steps, enough, self.faint, *state
-            )
-            return model
-        velocity, self.previous, self.steps = model - self.previous, model, self.steps + 1
-        if self.steps > _PLAIN_STEPS and np.vdot(model - self.centres, velocity) > 0:
-            return model + _MOMENTUM * velocity
-        return model
+    def _move(self) -> int:
+        passes = min(1 + _WORK_PER_CALL // self.points.size, _PASSES_PER_CALL)
+        return transfer(self.points, self.weights, self.state, self.state.means, passes)
 
-    def _repair(self) -> int:
-        """Refill empty clusters and renew the totals; returns how many rows that moved."""
-        before = self.labels.copy()
-        misfits = partial(own_distances, self.points, self.centres, before)
-        fill_empty(self.labels, misfits, self.clusters)
-        moved = self.labels != before
-        self.margins[moved] = -np.inf
-        self.masses, means = centroids(self.points, self.weights, self.labels, self.clusters)
-        self.sums = means * self.masses[:, None]
-        return int(moved.sum())
+    def _stalled(self, model: Matrix) -> bool:
+        """Whether the loss has not fallen, as when rounding moves rows between equal means."""
+        before, self.checked_loss = self.checked_loss, self.loss(model)
+        return self.checked_loss >= before
+
+
+class _CoastingSteps(MeanSteps):
+    """Lloyd's steps, with momentum while the rows pull the same way: large data creeps."""
+
+    means: Matrix  # the true ones; the state's run ahead of them
+    previous: Matrix
+
+    def estimate(self) -> Matrix:
+        if self.steps % _STEPS_PER_CHECK == 0:
+            self.means = super().estimate()
+        self.model = self.state.means[:] = self.means
+        if self.steps >= _PLAIN_STEPS:
+            velocity = self.means - self.previous
+            if np.vdot(self.means - self.state.marks, velocity) > 0:
+                self.state.means[:] += _MOMENTUM * velocity
+        return self.means
+
+    def _move(self) -> int:
+        self.previous, self.means = self.means, self.means.copy()
+        return transfer(self.points, self.weights, self.state, self.means, 1)
+
+    def _stalled(self, model: Matrix) -> bool:
+        return False  # momentum may raise the loss for a while
+
+
+def _steps(points: Matrix, weights: Vector, clusters: int) -> MeanSteps:
+    return (MeanSteps if len(points) < LARGE else _CoastingSteps)(points, weights, clusters)
 
 
 def _length(points: Matrix, weights: Vector, rows: IntVector, centre: Vector, far: int) -> float:

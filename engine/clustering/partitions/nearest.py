@@ -13,7 +13,8 @@ from engine.core.arrays import Cube, IntVector, Matrix, Vector
 from engine.core.kernels import kernel, subroutine
 from engine.core.runner import checkpoint
 
-_TILE = 128  # rows that are transposed together, to run side by side in vector lanes
+TILE = 128  # rows that are transposed together, to run side by side in vector lanes
+_WIDE = 12  # columns, from which they fill the lanes themselves and transposing does not pay
 _WORK_PER_CALL = 2**30
 
 
@@ -27,11 +28,11 @@ def nearest(points: Matrix, centres: Matrix, rows: IntVector | None = None) -> N
     """For every row, or for those at the positions `rows`."""
     rows = np.arange(len(points)) if rows is None else rows
     labels, first, second = np.empty_like(rows), np.empty(len(rows)), np.empty(len(rows))
-    step = max(_WORK_PER_CALL // centres.size, _TILE)
+    step = max(_WORK_PER_CALL // centres.size, TILE)
     for start in range(0, len(rows), step):
         checkpoint()
         part = slice(start, start + step)
-        find_nearest(points, rows[part], centres, labels[part], first[part], second[part])
+        _find_nearest(points, rows[part], centres, labels[part], first[part], second[part])
     return Nearest(labels, first, second)
 
 
@@ -80,7 +81,7 @@ def scatters(
 
 @subroutine()
 def _load_tile(points: Matrix, rows: IntVector, start: int, tile: Matrix) -> int:
-    count = min(_TILE, len(rows) - start)
+    count = min(TILE, len(rows) - start)
     some = rows[start : start + count]
     for j in range(len(tile)):  # by columns, so that many rows are fetched from memory at once
         for i in range(count):
@@ -88,8 +89,32 @@ def _load_tile(points: Matrix, rows: IntVector, start: int, tile: Matrix) -> int
     return count
 
 
+@subroutine(reorder=True)
+def tile_distances(
+    points: Matrix, rows: IntVector, centres: Matrix, tile: Matrix, distances: Matrix
+) -> None:
+    """Squared, by centre, of up to `TILE` rows. `tile` is room for their transpose."""
+    if points.shape[1] < _WIDE:
+        count = _load_tile(points, rows, 0, tile)
+        for cluster in range(len(centres)):
+            squares_to(centres[cluster], tile, 0, count, distances[cluster])
+        return
+    last = len(rows) - 1
+    for i in range(0, len(rows), 4):  # four rows share each load of a centre
+        a, b = np.uint64(rows[i]), np.uint64(rows[min(i + 1, last)])
+        c, d = np.uint64(rows[min(i + 2, last)]), np.uint64(rows[min(i + 3, last)])
+        for cluster in range(len(centres)):
+            w = x = y = z = 0.0
+            for j in range(points.shape[1]):
+                centre = centres[cluster, j]
+                w, x = w + (points[a, j] - centre) ** 2, x + (points[b, j] - centre) ** 2
+                y, z = y + (points[c, j] - centre) ** 2, z + (points[d, j] - centre) ** 2
+            distances[cluster, i], distances[cluster, i + 1] = w, x
+            distances[cluster, i + 2], distances[cluster, i + 3] = y, z
+
+
 @kernel()
-def find_nearest(
+def _find_nearest(
     points: Matrix,
     rows: IntVector,
     centres: Matrix,
@@ -97,16 +122,16 @@ def find_nearest(
     first: Vector,
     second: Vector,
 ) -> None:
-    tile, distances = np.empty((points.shape[1], _TILE)), np.empty(_TILE)
-    for start in range(0, len(rows), _TILE):
-        count = _load_tile(points, rows, start, tile)
+    tile, distances = np.empty((points.shape[1], TILE)), np.empty((len(centres), TILE))
+    for start in range(0, len(rows), TILE):
+        count = min(TILE, len(rows) - start)
+        tile_distances(points, rows[start : start + count], centres, tile, distances)
         label, best, next_best = labels[start:], first[start:], second[start:]
         for i in range(count):
             label[i], best[i], next_best[i] = 0, np.inf, np.inf
         for cluster in range(len(centres)):
-            squares_to(centres[cluster], tile, 0, count, distances)
             for i in range(count):
-                distance, least = distances[i], best[i]
+                distance, least = distances[cluster, i], best[i]
                 next_best[i] = min(next_best[i], max(distance, least))
                 label[i] += (distance < least) * (cluster - label[i])
                 best[i] = min(distance, least)
@@ -114,8 +139,8 @@ def find_nearest(
 
 @kernel()
 def _all_distances(points: Matrix, rows: IntVector, centres: Matrix, distances: Matrix) -> None:
-    tile = np.empty((points.shape[1], _TILE))
-    for start in range(0, len(rows), _TILE):
+    tile = np.empty((points.shape[1], TILE))
+    for start in range(0, len(rows), TILE):
         count = _load_tile(points, rows, start, tile)
         for cluster in range(len(centres)):
             squares_to(centres[cluster], tile, 0, count, distances[cluster][start:])
@@ -123,8 +148,8 @@ def _all_distances(points: Matrix, rows: IntVector, centres: Matrix, distances: 
 
 @kernel()
 def _project(points: Matrix, rows: IntVector, axes: Matrix, scores: Matrix) -> None:
-    tile, totals = np.empty((points.shape[1], _TILE)), np.empty(_TILE)
-    for start in range(0, len(rows), _TILE):
+    tile, totals = np.empty((points.shape[1], TILE)), np.empty(TILE)
+    for start in range(0, len(rows), TILE):
         count = _load_tile(points, rows, start, tile)
         part = scores[start:]
         for axis in range(len(axes)):
