@@ -35,7 +35,6 @@ class Proof:
 
     relation: BoolMatrix | None  # [i, j]: i is with j, or ahead of j; False on the diagonal
     bound: float
-    exact: bool
     left: int  # of the iterations
 
 
@@ -108,7 +107,7 @@ class _Search:
                 nodes.append(node._replace(places=node.places.copy()))
                 nodes[-1].places[pair] = place
         bounds = [self._tightened(node.bound) for node in nodes if not self._beaten(node)]
-        return Proof(self.relation, max(bounds, default=self.known), not bounds, self.left)
+        return Proof(self.relation, max(bounds, default=self.known), self.left)
 
     def _relax(self, node: _Node) -> _Node:
         """Lower the bound until it is beaten or stalls, or the budget is spent."""

@@ -34,7 +34,6 @@ def test_the_optimum_is_that_of_enumeration(kind, unit):
     for gains in unit * rng.integers(-4, 5, size=(8, SIZE, SIZE)).astype(float):
         every, proof = values(gains, kind), best_relation(gains, kind, PLENTY)
         (found,) = np.flatnonzero((RELATIONS[kind] == proof.relation).all(axis=(1, 2)))
-        assert proof.exact
         assert [proof.bound / unit, every[found] / unit] == pytest.approx([every.max() / unit] * 2)
 
 
@@ -43,14 +42,13 @@ def test_a_known_value_is_proved_or_beaten(kind):
     for gains in [star(), *np.random.default_rng(2).normal(size=(8, SIZE, SIZE))]:
         *_, second, best = np.unique(values(gains, kind).round(12))
         proved, beaten = (best_relation(gains, kind, PLENTY, known) for known in (best, second))
-        assert (proved.exact, proved.relation, proved.bound) == (True, None, best)
-        assert beaten.exact
+        assert (proved.relation, proved.bound) == (None, best)
+        assert beaten.bound == pytest.approx(best)
         assert np.triu(gains, 1)[beaten.relation].sum() == pytest.approx(best)
 
 
 def test_a_spent_budget_leaves_a_true_bound():
     proofs = [best_relation(star(), "equivalence", budget) for budget in (0, 1, PLENTY)]
-    assert [proof.exact for proof in proofs] == [False, False, True]
     assert 12 == proofs[0].bound > proofs[1].bound > proofs[2].bound == 2
 
 
@@ -58,7 +56,6 @@ def test_branching_closes_a_gap_that_no_inequality_does():
     """Neighbours on a ring of five like each other, and any other two do not: halves gain 5."""
     apart = np.abs(np.subtract.outer(range(5), range(5)))
     proof = best_relation(np.where(np.isin(apart, (1, 4)), 2.0, -9.0) * 1.1, "equivalence", PLENTY)
-    assert proof.exact
     assert proof.bound == pytest.approx(4 * 1.1)
 
 
@@ -68,7 +65,6 @@ def test_very_unequal_weights_do_not_spoil_the_optimum(kind):
     for weights in rng.lognormal(0, 3, (20, SIZE)):
         gains = rng.normal(size=(SIZE, SIZE)) * np.outer(weights, weights)
         proof = best_relation(gains, kind, PLENTY, weights=weights)
-        assert proof.exact
         assert proof.bound == pytest.approx(values(gains, kind).max(), abs=1e-8 * abs(gains).sum())
 
 
