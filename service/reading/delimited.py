@@ -169,7 +169,8 @@ def _shape(
     names = list(headings or [""] * width)
     if headings and top:
         if len(names) == width - 1 and len(names) not in lengths[: len(lengths) * (not triangle)]:
-            if all(is_blank(cells[len(names) :]) for cells in top) and not triangle:
+            is_matrix = triangle or labels[:3] == names[:3]  # whose last column may be empty
+            if all(is_blank(cells[len(names) :]) for cells in top) and not is_matrix:
                 names.append("")
             elif len(set(labels)) == len(labels):
                 names.insert(0, "")  # as R writes a header above row names

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, takewhile
 from typing import Literal
 
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow as pa
 from engine.core.errors import quoted
 from service.reading.spellings import plain_text
 
-_NO_NAME = re.compile(r"(Unnamed: \d+|\.\.\.\d+|__index_level_\d+__)?")
+_NO_NAME = re.compile(r"(Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__)?")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -48,6 +48,8 @@ def name_columns(grid: Grid) -> None:
             seen.add(given)
         taken.add(name)
         grid.names[position] = name
+    if any(headings):  # pandas' index may have several levels, or have been saved twice
+        grid.labels.update(takewhile(lambda at: not headings[at], count()))
     if repeated:
         grid.notes.append(f"Columns that repeated a name are now {quoted(repeated)}.")
 

@@ -8,6 +8,7 @@ from service.reading.grid import numbered
 from service.reading.numeric_header import numbers_are_names
 from service.reading.options import ReadOptions
 from service.reading.refusals import no_rows, option_needed
+from service.reading.rows import is_footnote
 from service.reading.spellings import COMMENT, MEASURE, SPACES, UNIT
 from service.reading.top_rows import Body, Row
 
@@ -35,6 +36,8 @@ def find_layout(records: list[tuple[int, list[str]]], options: ReadOptions, noun
         return _as_told(rows, options.header, options.first_line, noun)
 
     table = [row for row in rows if row.filled and not COMMENT.match(row.text[0])] or rows
+    while len(table) > 2 and _is_remark(table[-1], table[-2]):
+        table = table[:-1]
     body = Body(table)
     commented = _commented_header(rows, table[0], body)
     if commented and not body.kinds:
@@ -83,6 +86,12 @@ def _commented_header(rows: list[Row], first: Row, body: Body) -> Row | None:
         if len(cells) == len(first.cells) and has_names:
             return row
     return None
+
+
+def _is_remark(row: Row, above: Row) -> bool:
+    """Its words would pass for a header, if the separator has cut them apart."""
+    stands_apart = row.after_gap and not above.after_gap and len(above.filled) > 1
+    return is_footnote(" ".join(row.text), stands_apart and "number" not in row.kinds.values())
 
 
 def _is_title(row: Row, body: Body) -> bool:

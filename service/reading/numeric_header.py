@@ -57,7 +57,7 @@ def _stands_out(row: Row, below: list[Row], body: Body, noun: str, has_words: bo
         values = [cell for each in below for cell in numbers(each) if cell]
         if _years_are_names(numbers(row), values, has_corner):
             return True
-        if labelled:
+        if labelled or like(lambda cells: _are_years(cells) and _rise(cells)):
             raise row.header_or_data(noun)
     if len(positions) < len(body.kinds):
         return False  # only years are plain enough to outweigh a gap
@@ -81,7 +81,21 @@ def _stands_out(row: Row, below: list[Row], body: Body, noun: str, has_words: bo
     falling = len(positions) > 2 and like(lambda cells: _rise(cells[::-1]))
     if (labelled and (like(_rise) or falling)) or (even and (has_words or any(fractions))):
         raise row.header_or_data(noun)
+    if not starts_a_series and _may_be_positions(row, below):
+        raise row.header_or_data(noun)
     return False
+
+
+def _may_be_positions(row: Row, below: list[Row]) -> bool:
+    """As pandas writes 0, 1, 2 above columns without names, even a single one."""
+    columns = range(len(row.text))
+    if row.text != list(map(str, columns)):
+        return False
+    if len(columns) > 2:
+        return not all(row.recurs(at, below) for at in columns)
+    return any(
+        not any("".join(each.text[at : at + 1]).isdigit() for each in below) for at in columns
+    )
 
 
 def _years_are_names(years: list[str], values: list[str], has_corner: bool) -> bool:

@@ -1,6 +1,7 @@
 """Whether a file has one cell a line, and what looks like a separator is part of the cells."""
 
 import re
+from itertools import takewhile
 
 from engine.core.errors import InputError
 from service.reading.dialect import Dialect
@@ -17,13 +18,18 @@ def is_single_column(lines: list[str], dialect: Dialect, headed: bool) -> bool:
         return dialect.separator == " " and _are_phrases(lines, dialect)
     if not (split := [value for value in values if dialect.separator in value]):
         return True
-    if words:
+    top = takewhile(lambda line: line != split[0], map(str.strip, lines))
+    if above := [line for line in top if kind_of(line) == "word"]:
         # 1,5 or 3 May 2020 is one value unless the header has names for its parts.
-        names, parts = (line.count(dialect.separator) for line in (words[-1], split[0]))
+        names, parts = (line.count(dialect.separator) for line in (above[-1], split[0]))
         return not names or (names != parts and kind_of(split[0]) == "date")
+    if kind_of(split[0]) == "date":
+        return True
+    if any("number" in map(kind_of, line.split(dialect.separator)) for line in words):
+        return False  # a row such as 3,-4
     if dialect.separator != "," or headed:
         return False
-    if len(split) < len(lines) or any(re.search(r",0\d", value) for value in split):
+    if len(split) < len(lines) - len(words) or any(re.search(r",0\d", value) for value in split):
         return True
     raise _one_or_two(split[0], "comma")
 

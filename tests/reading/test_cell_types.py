@@ -142,6 +142,7 @@ def test_another_column_settles_an_ambiguous_number():
         ("03.04.2020", "31.12.2020"),
         ("3 Apr 2020", "31-Dec-20"),
         ("April 3, 2020", "Dec 31st 2020"),
+        ("Friday, April 3, 2020", "Thu, 31 Dec 2020"),
         ("2020-04-03 00:00:00", "2020-12-31T00:00"),
     ],
 )

@@ -17,6 +17,7 @@ SAVED = {
     "dashes": ",A,B,C,D/A,-,3,4,6/B,3,-,5,7/C,4,5,-,8/D,6,7,8,-",
     "dashes, no labels": "-,3,4,6/3,-,5,7/4,5,-,8/6,7,8,-",
     "lower, padded": ",A,B,C,D/A,,,,/B,3,,,/C,4,5,,/D,6,7,8,",
+    "lower, padded, no corner": "A,B,C,D/A,,,,/B,3,,,/C,4,5,,/D,6,7,8,",
     "lower, padded, with a gap": ",A,B,C,D//A,,,,/B,3,,,/C,4,5,,/D,6,7,8,",
     "lower, padded, column labels": "A,B,C,D/,,,/3,,,/4,5,,/6,7,8,",
     "lower, ragged": "x,A,B,C,D/A,0/B,3,0/C,4,5,0/D,6,7,8,0",

@@ -115,6 +115,8 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
     ("content", "expected"),
     [
         ("1.5\n2\n-3\n", {"column1": [1.5, 2, -3]}),
+        ("0\n5.1\n0\n", {"column1": [0, 5.1, 0]}),
+        ("3 May 2020\n4 May 2020\n", {"column1": [date(2020, 5, 3), date(2020, 5, 4)]}),
         ("7\n", {"column1": [7]}),
         ("x\n1\n\n3\n\n", {"x": [1, None, 3]}),
         ("x\nNA\n1\n3\n", {"x": [None, 1, 3]}),
@@ -137,6 +139,12 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
         ("Stamps of Mexico\n\nmm\n1\n2\n3\n", {"mm": [1, 2, 3]}),
         ("1,2\n3,-4\n", {"column1": [1, 3], "column2": [2, -4]}),
         ("1,5\n2,05\n", {"column1": [1.5, 2.05]}),
+        (
+            "cm,kg\n170,65\n182,80\n165,58\n\nSource: us\n",
+            {"cm": [170, 182, 165], "kg": [65, 80, 58]},
+        ),
+        ("x\n1,5\n2,5\n3,25\n\nSource: us, them\n", {"x": [1.5, 2.5, 3.25]}),
+        ("a b\n1 5\n2 6\n3 7\n\nMade in the office\n", {"a": [1, 2, 3], "b": [5, 6, 7]}),
         ("Stamps of Mexico\nmm\n1\n2\n3\n", {"mm": [1, 2, 3]}),
         ("land,2020\nA,5\nB,7\n", {"land": ["A", "B"], "2020": [5, 7]}),
         ("400,410,420\n0.5,0.1,0.2\n", {"400": [0.5], "410": [0.1], "420": [0.2]}),
@@ -199,6 +207,12 @@ def test_words_in_the_first_row_of_data_are_neither_names_nor_units(content, nam
     assert read(content).profile.column(name).stray.text == word
 
 
+@pytest.mark.parametrize("header", [",,x", ",Unnamed: 0,x", "Unnamed: 0.1,Unnamed: 0,x"])
+def test_an_index_of_two_levels_or_saved_twice_is_all_labels(header):
+    reading = read(f"{header}\n0,0,5.5\n1,1,7.5\n")
+    assert roles(reading) == {"label": "label", "column2": "label", "x": "data"}
+
+
 def test_years_head_values_of_which_only_some_look_like_years():
     content = "land,1990,2000\nA,1850,1900\nB,2500,2700\nC,900,1100\n"
     assert cells(content)["1990"] == [1850, 2500, 900]
@@ -253,6 +267,10 @@ def test_a_backslash_first_escapes_a_quote_late_in_the_file():
         ("Ann,1950,2010\nBob,2300,1700\nCy,900,2650\n", "ambiguous_header", "header=0"),
         ("A,1,2\nB,5,7\nC,3,9\n", "ambiguous_header", "header=0"),
         ("land,0\nPeru,5\nChad,7\n", "ambiguous_header", "header=1"),
+        ("170,65\n182,80\n\nSource: us\n", "ambiguous_separator", "'170,65'"),
+        ("1990;2015\n1200;1350\n800;950\n", "ambiguous_header", "header=1"),
+        ("0,1,2\n15,22,31\n12,40,7\n", "ambiguous_header", "header=1"),
+        ("0\n5.1\n4.9\n5.0\n", "ambiguous_header", "header=1"),
         ("", "no_rows", "no rows"),
         ("a,b\n", "no_rows", "no rows"),
         ("\n,,\n", "no_rows", "no rows"),
