@@ -181,6 +181,9 @@ def _above_data(rows: list[Row], body: Body, noun: str) -> Iterator[Row]:
 
 
 def _header_follows(rows: list[Row], body: Body) -> bool:
+    """One of words, or perhaps one of numbers after a gap, as below `Sales, 2020`."""
+    if rows and rows[0].after_gap and not body.misfit(rows[0])[0]:
+        return True
     return any(
         not body.misfit(row)[0] and body.words_in(row) and not body.values_in(row) for row in rows
     )

@@ -117,6 +117,10 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
         ("1.5\n2\n-3\n", {"column1": [1.5, 2, -3]}),
         ("0\n5.1\n0\n", {"column1": [0, 5.1, 0]}),
         ("3 May 2020\n4 May 2020\n", {"column1": [date(2020, 5, 3), date(2020, 5, 4)]}),
+        (
+            "Sales, 2020\n\nk,2019,2020\nA,5,3\nB,7,8\n",
+            {"k": ["A", "B"], "2019": [5, 7], "2020": [3, 8]},
+        ),
         ("7\n", {"column1": [7]}),
         ("x\n1\n\n3\n\n", {"x": [1, None, 3]}),
         ("x\nNA\n1\n3\n", {"x": [None, 1, 3]}),
