@@ -21,7 +21,7 @@ from service.reading.formats import Cell, grid_of_columns, read_grid
 from service.reading.grid import Grid, name_columns
 from service.reading.options import ReadOptions
 from service.reading.threads import LONG_COLUMN, map_ahead
-from service.reading.totals import mark_total_column, total_rows
+from service.reading.totals import mark_total_columns, total_rows
 from service.reading.typed import Corrections, type_columns
 from service.settings import TableLimits
 
@@ -120,6 +120,6 @@ def _read(grid: Grid, options: ReadOptions, limits: TableLimits) -> Reading:
             kept[rows] = False
             places = quoted(map(grid.place, rows)).replace("'", "")
             grid.notes.append(f"Left out the totals in {places}; totals=keep would keep them.")
-        if name := mark_total_column(columns, bool(rows)):
+        for name in mark_total_columns(columns, bool(rows)):
             grid.notes.append(f"Column '{name}': the total of others, not analysed unless named.")
     return describe(columns, grid.notes, kept)

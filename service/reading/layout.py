@@ -174,10 +174,20 @@ def _above_data(rows: list[Row], body: Body, noun: str) -> Iterator[Row]:
                 yield row
         elif named:
             return
-        elif complete or len(row.filled) > 2 or not _header_follows(below, body):
+        elif (
+            (complete and not _is_prose(row, below))
+            or len(row.filled) > 2
+            or not _header_follows(below, body)
+        ):
             if numbers_are_names(row, below, body, noun):
                 yield row
             return
+
+
+def _is_prose(row: Row, below: list[Row]) -> bool:
+    """As `Sales, 2020` is, in a file whose other commas have no space after them."""
+    spaced = [any(cell.startswith(" ") for cell in each.cells[1:2]) for each in [row, *below[:2]]]
+    return spaced[0] and not any(spaced[1:])
 
 
 def _header_follows(rows: list[Row], body: Body) -> bool:

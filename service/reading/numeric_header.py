@@ -104,7 +104,7 @@ def _years_are_names(years: list[str], values: list[str], has_corner: bool) -> b
         return True
     steps = {b - a for a, b in pairwise(_integers([year.removesuffix(".0") for year in years]))}
     is_regular = len(steps) == 1 and abs(min(steps)) in _USUAL_STEPS
-    is_long_run = len(years) > 3 and (_rise(years) or _rise(years[::-1]))
+    is_long_run = len(years) > 2 and (_rise(years) or _rise(years[::-1]))
     are_unlike = 2 * sum(_are_years([value]) for value in values) < len(values)
     return are_unlike and (has_corner or is_regular or is_long_run)
 

@@ -27,7 +27,7 @@ _MAYBE = rf"(?i)^({_SURELY}|all( .*)?|overall|margin|total\b.*|.*\btotals?) ?[:.
 _MEAN = r"(?i)^(mean|average|avg|mittelwert|moyenne) ?[:.]?$"
 _STATISTIC = rf"{_MAYBE}|{_MEAN}|^(median|sd|std|st\.? ?dev|min(imum)?|max(imum)?|count|n)$"
 _ROUNDING = 0.02  # printed parts need not add up to their printed total
-_COLUMNS_SEARCHED, _COLUMNS_COMPARED = 3, 50
+_COLUMNS_SEARCHED, _COLUMNS_COMPARED, _MOST_TOTALS = 3, 50, 10
 
 
 def total_rows(columns: dict[str, Column], grid: Grid, policy: Literal["drop"] | None) -> list[int]:
@@ -95,21 +95,22 @@ def _half_agree(verdicts: list[np.bool_]) -> bool:
     return 2 * verdicts.count(np.True_) >= len(verdicts) > 0
 
 
-def mark_total_column(columns: dict[str, Column], has_total_row: bool) -> str | None:
-    """Give the role `total` to a first or last number column that sums the others."""
+def mark_total_columns(columns: dict[str, Column], has_total_row: bool) -> list[str]:
+    """Give the role `total` to number columns that sum those before them, or all the others."""
     names = [name for name, column in columns.items() if _is_measure(column)]
     if len(names) < 3:
-        return None
-    named = matching(pa.chunked_array([[names[-1], names[0]]]), _MAYBE)
+        return []
+    named = np.flatnonzero(matching(pa.chunked_array([names]), _MAYBE))[-_MOST_TOTALS:].tolist()
     # Among observations, an unnamed sum is as likely to be the response.
     is_table = has_total_row or _is_table_of_counts(columns, names)
-    for total, is_named in zip((names[-1], names[0]), named, strict=True):
-        if is_named or (is_table and total == names[-1]):
-            parts = [name for name in names if name != total]
-            if _sums_across(columns, parts, total, _ROUNDING if is_named else 1e-9, is_named):
-                columns[total] = replace(columns[total], role="total")
-                return total
-    return None
+    totals: list[str] = []
+    for at in sorted({*named, *[len(names) - 1] * is_table}, key=lambda at: at or len(names)):
+        parts = [name for name in names[:at] or names[1:] if name not in totals]
+        is_named = at in named
+        if _sums_across(columns, parts, names[at], _ROUNDING if is_named else 1e-9, is_named):
+            columns[names[at]] = replace(columns[names[at]], role="total")
+            totals.append(names[at])
+    return totals
 
 
 def _is_measure(column: Column) -> bool:
@@ -183,7 +184,7 @@ def _sums_across(
     running = np.zeros_like(totals)
     for count, name in enumerate(reversed(parts), 1):
         running += np.nan_to_num(_vector(columns[name]))
-        complete = count == len(parts) or (any_run and count > 1)
+        complete = count > 1 and (any_run or count == len(parts))
         if complete and totals.any() and _close(totals, running, tolerance):
             return True
     return False

@@ -80,6 +80,12 @@ def test_an_unnamed_total_is_found_beside_an_empty_column():
     assert cells("k,a,b\n,68,20\n,26,17\n,7,94\n,101,131\n")["a"] == [68, 26, 7]
 
 
+def test_columns_of_totals_may_stand_among_others():
+    content = "k,a,b,Subtotal,c,Total,rate\nx,1,2,3,4,7,0.5\ny,5,3,8,1,9,0.25\nz,2,9,11,2,13,0.5\n"
+    totals = [name for name, role in roles(read(content)).items() if role == "total"]
+    assert totals == ["Subtotal", "Total"]
+
+
 def test_totals_can_be_kept():
     reading = read(WITH_TOTALS.format("Total"), totals="keep")
     assert (reading.profile.rows, roles(reading)["Total"]) == (4, "data")

@@ -135,6 +135,7 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
         ("start date\n3 May 2020\n", {"start date": [date(2020, 5, 3)]}),
         ("a b c\nx y z\nu v w\n", {"a": ["x", "u"], "b": ["y", "v"], "c": ["z", "w"]}),
         ('"eye" "hair"\n"blue" "red"\n', {"eye": ["blue"], "hair": ["red"]}),
+        ("Sales, 2020\nland,sum\nA,5\nB,7\n", {"land": ["A", "B"], "sum": [5, 7]}),
         ("land,2020\nA,1500\nB,2700\n", {"land": ["A", "B"], "2020": [1500, 2700]}),
         ("body mass, kg\n1.5\n2\n", {"body mass, kg": [1.5, 2]}),
         ("# of visits,age\n1,20\n2,30\n", {"# of visits": [1, 2], "age": [20, 30]}),
