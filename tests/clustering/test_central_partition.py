@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.stats import chi2_contingency, contingency
@@ -41,6 +43,16 @@ def test_the_farms_optimum_is_proved(api):
     assert summary["exact"]
     assert summary["criterion"] == summary["bound"] == expected["within_margin"]
     assert all(summary[name] == expected[name] for name in ("disagreements", "agreements"))
+
+
+def test_thousands_of_clusters_need_no_table_of_their_pairs():
+    values = np.random.default_rng(0).integers(12, size=(4000, 12))
+    tracemalloc.start()
+    summary = central(values, starts=1).summary
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert summary.clusters > 3000
+    assert peak < 8 * summary.clusters**2
 
 
 def test_saportas_dice(api):

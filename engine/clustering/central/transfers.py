@@ -8,7 +8,7 @@ from engine.clustering.central.problem import Problem, kicks
 from engine.clustering.groupings import totals
 from engine.core.arrays import IntMatrix, IntVector, Matrix, Vector
 from engine.core.kernels import kernel
-from engine.core.runner import checkpoint
+from engine.core.runner import checkpoint, spans
 
 _MOST_PASSES = 60
 _GAIN = 1e-11  # the relative gain below which a move is rounding
@@ -72,16 +72,35 @@ def _tabulate(problem: Problem, labels: IntVector, slots: int) -> _Table:
 def _merge(problem: Problem, labels: IntVector, table: _Table) -> bool:
     """Join clusters that are each other's best partner, also at no gain: fewer read better."""
     used = np.flatnonzero(table.members)
-    sums = table.sums[:, used]
-    gains = (sums.T * problem.metric) @ sums
-    gains = np.minimum(gains, gains.T)
-    np.fill_diagonal(gains, -np.inf)
-    own, partner = np.arange(len(used)), gains.argmax(axis=1)
-    joining = (partner[partner] == own) & (partner < own) & (gains[own, partner] >= 0)
+    sums, own = table.sums.take(used, axis=1), np.arange(len(used))
+    partner, gains = own.copy(), np.empty(len(used))
+    for span in spans(len(used), max(_CALL // max(sums.size, 1), 1)):
+        checkpoint()
+        _best_partners(sums, problem.metric, span.start, span.stop, partner, gains)
+    joining = (partner[partner] == own) & (partner < own) & (gains >= 0)
     target = np.append(np.arange(len(table.members)), -1)
     target[used[joining]] = used[partner[joining]]
     labels[:] = target[labels]
     return bool(joining.any())
+
+
+@kernel()
+def _best_partners(
+    sums: Matrix, metric: Vector, first: int, stop: int, partner: IntVector, gains: Vector
+) -> None:
+    """Small clusters have few of the levels, so this costs no more than a pass of transfers."""
+    dots = np.empty(len(partner))
+    for own in range(first, stop):
+        for k in range(len(dots)):
+            dots[k] = 0.0
+        for level in range(len(sums)):
+            value, weight = sums[level, own], metric[level]
+            for k in range(len(dots) if value else 0):
+                dots[k] += weight * (value * sums[level, k])  # rounds alike for both of a pair
+        gains[own] = -np.inf
+        for k in range(len(dots)):
+            if dots[k] > gains[own] and k != own:
+                partner[own], gains[own] = k, dots[k]
 
 
 @kernel()
