@@ -11,6 +11,7 @@ References
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,17 @@ from engine.core.arrays import Cube, Matrix, Vector
 from engine.core.kernels import kernel, subroutine
 from engine.core.runner import checkpoint
 
-SETTLED, _MOST_SWEEPS = 1e-11, 5000
 _PLAIN_SWEEPS, _STRETCH, _SMALL_SINE = 25, 1.7, 0.1
+
+
+class Accuracy(NamedTuple):
+    """The sweeps end when no turn has as large a sine, or when there have been so many."""
+
+    sine: float
+    sweeps: int
+
+
+SETTLED = Accuracy(1e-11, 5000)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -127,7 +137,7 @@ def common_axes(
     *,
     least_squares: bool = False,
     start: Matrix | None = None,
-    settled: float = SETTLED,
+    accuracy: Accuracy = SETTLED,
 ) -> CommonAxes:
     """Sweep to a local optimum, from the rows of `start` or the pooled matrix's eigenvectors.
 
@@ -137,8 +147,6 @@ def common_axes(
         Positive definite; for `least_squares`, symmetric is enough.
     weights : ndarray of shape (groups,)
         For the likelihood, each group's degrees of freedom.
-    settled : float
-        The sweeps end when no turn has a sine as large.
     """
     unit = np.abs(matrices).max() or 1.0
     matrices, weights = np.ascontiguousarray(matrices / unit), weights / weights.sum()
@@ -146,11 +154,11 @@ def common_axes(
         start = np.linalg.eigh(np.tensordot(weights, matrices, 1)).eigenvectors.T
     axes, rotated = np.array(start, dtype=np.float64, order="C"), np.empty_like(matrices)
     rotate(matrices, axes, rotated)
-    for done in range(_MOST_SWEEPS):
+    for done in range(accuracy.sweeps):
         checkpoint()
         # Turning too far slows an easy fit, but saves most of the sweeps of one that creeps.
         stretch = 1.0 if done < _PLAIN_SWEEPS else _STRETCH
-        if converged := sweep(rotated, weights, axes, least_squares, stretch) < settled:
+        if converged := sweep(rotated, weights, axes, least_squares, stretch) < accuracy.sine:
             break
     order = np.argsort(-weights @ rotated.diagonal(axis1=1, axis2=2), kind="stable")
     rotated = unit * rotated[:, order][:, :, order]

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from engine.core.arrays import Cube, Matrix, Vector
-from engine.core.common_axes import SETTLED, CommonAxes, common_axes
+from engine.core.common_axes import SETTLED, Accuracy, CommonAxes, common_axes
 from engine.core.dimensions import fixed_signs
 from engine.core.runner import INLINE, Runner, checkpoint
 from engine.core.starts import BestStart, Candidate, best_starts
@@ -60,7 +60,7 @@ def common_components(
     runner: Runner = INLINE,
     *,
     least_squares: bool = False,
-    settled: float = SETTLED,
+    accuracy: Accuracy = SETTLED,
 ) -> BestStart[Shared]:
     """From the pooled matrix's eigenvectors, then the largest groups', then random axes."""
     largest = np.argsort(-freedom, kind="stable")[: starts // 2]
@@ -72,7 +72,7 @@ def common_components(
         elif number:
             start = np.linalg.eigh(covariances[largest[number - 1]]).eigenvectors.T
         found = common_axes(
-            covariances, freedom, least_squares=least_squares, start=start, settled=settled
+            covariances, freedom, least_squares=least_squares, start=start, accuracy=accuracy
         )
         return _shared(found, freedom)
 
@@ -81,7 +81,7 @@ def common_components(
         return fit.squares + _SETTLED * size if least_squares else fit.statistic + 1
 
     size = float(freedom @ np.square(covariances).sum(axis=(1, 2)))
-    seconds = rotation_seconds(*covariances.shape[:2])
+    seconds = rotation_seconds(*covariances.shape[:2], accuracy.sweeps)
     candidate = Candidate(attempt=attempt, starts=starts, seconds=seconds, key=(0,))
     return best_starts([candidate], loss, seed, runner)[0]
 

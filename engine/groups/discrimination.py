@@ -7,18 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.arrays import IntMatrix, IntVector, Matrix, Vector
-from engine.core.common_axes import SETTLED, common_axes
+from engine.core.common_axes import SETTLED, Accuracy, common_axes
 from engine.core.members import members_of
 from engine.core.runner import INLINE, Runner, spans
 from engine.core.simulation import block_size, stream
 from engine.groups.covariances import common_components, proportional, with_axes
-from engine.groups.effort import fold_seconds
+from engine.groups.effort import CHOSEN_STARTS, FOLD_SWEEPS, fold_seconds
 from engine.groups.moments import Grouped, Moments, from_scatters, variances_of
 from engine.groups.rules import Rule
 
 _RIDGE = 1e-12  # keeps a matrix invertible when the rows left out were all of some variation
 _ROUNDING = 1e-9
-_ROUGHLY_SETTLED = 1e-4  # common axes that are only compared; most sweeps would come after this
+# Common axes take more sweeps to settle the more columns there are, but come far within their
+# sampling error in a fixed number.
+_COMPARED, _CHOSEN = Accuracy(1e-4, FOLD_SWEEPS), Accuracy(SETTLED.sine, 5 * FOLD_SWEEPS)
 
 
 class Pieces(NamedTuple):
@@ -52,28 +54,23 @@ def discriminate(
     That is, within one standard error of the paired difference from the best. Chasing smaller
     gains would choose by chance, and make the chosen model's error rate look too good.
     """
-    moments, axes = grouped.moments, None
-    if "common" in models:
-        with runner.part(0.3):
-            best = common_components(
-                moments.covariances, moments.freedom, 4, seed, runner, settled=_ROUGHLY_SETTLED
-            ).fit
-        axes = best.axes if best else None
     pieces, parts = _stratified(grouped, folds, seed)
 
     def allocate(fold: int) -> IntMatrix:
         left_out = Pieces(pieces.rows[parts[fold]], pieces.copies[parts[fold]])
         points, rest = grouped.points.take(left_out.rows, axis=0), _without(grouped, left_out)
-        rules = (_rule(rest, model, priors, axes, _ROUGHLY_SETTLED) for model in models)
+        # Axes from all the rows would be a quicker start, but would remember those left out.
+        rules = (_rule(rest, model, priors, None, _COMPARED) for model in models)
         return np.array([rule.log_odds(points).argmax(axis=0) for rule in rules], dtype=np.int16)
 
     seconds = fold_seconds(len(parts[0]), len(priors), grouped.points.shape[1], models)
     blocks = spans(folds, block_size(seconds))
-    found = runner.map(
-        lambda block: np.hstack([allocate(fold) for fold in block]),
-        blocks,
-        seconds=[seconds * len(block) for block in blocks],
-    )
+    with runner.part(0.7):
+        found = runner.map(
+            lambda block: np.hstack([allocate(fold) for fold in block]),
+            blocks,
+            seconds=[seconds * len(block) for block in blocks],
+        )
     held_out = np.empty((len(models), len(pieces.rows)), dtype=np.int64)
     held_out[:, np.concatenate(parts)] = np.hstack(found)
     codes = grouped.codes[pieces.rows]
@@ -82,6 +79,12 @@ def discriminate(
     errors = wrong @ weights
     discordant = (wrong != wrong[errors.argmin()]) @ squares
     chosen = int(np.argmax(errors - errors.min() <= np.sqrt(discordant) * (1 + _ROUNDING)))
+    moments, axes = grouped.moments, None
+    if models[chosen] == "common":
+        best = common_components(
+            moments.covariances, moments.freedom, CHOSEN_STARTS, seed, runner, accuracy=_COMPARED
+        ).fit
+        axes = best.axes if best else None
     return Discrimination(
         models=list(models),
         pieces=pieces,
@@ -89,12 +92,12 @@ def discriminate(
         error_rates=errors / weights.sum(),
         effective_size=weights.sum() ** 2 / squares.sum(),
         chosen=chosen,
-        rule=_rule(moments, models[chosen], priors, axes, SETTLED),
+        rule=_rule(moments, models[chosen], priors, axes, _CHOSEN),
     )
 
 
 def _rule(
-    moments: Moments, model: str, priors: Vector, start: Matrix | None, settled: float
+    moments: Moments, model: str, priors: Vector, start: Matrix | None, accuracy: Accuracy
 ) -> Rule:
     covariances, freedom = moments.covariances, moments.freedom
     match model:
@@ -103,7 +106,7 @@ def _rule(
         case "proportional":
             covariances = proportional(covariances, freedom)
         case "common":
-            axes = common_axes(covariances, freedom, start=start, settled=settled).axes
+            axes = common_axes(covariances, freedom, start=start, accuracy=accuracy).axes
             covariances = with_axes(covariances, axes)
     return Rule.of(moments.means, covariances, priors)
 

@@ -1,13 +1,16 @@
 """Seconds of one core for the family's steps, for costs and for sharding alike."""
 
+import math
 from collections.abc import Sequence
 
+FOLD_SWEEPS = 30  # the most for common axes that discriminant analysis only compares
+CHOSEN_STARTS = 4  # for those that it keeps
 _WIDEST_WHOLE_HIERARCHY = 12
 
 
-def rotation_seconds(groups: int, width: int) -> float:
+def rotation_seconds(groups: int, width: int, most_sweeps: float = math.inf) -> float:
     """One start of the Flury-Gautschi algorithm."""
-    return 1e-4 + (25 + 1.5 * width) * _sweep_seconds(groups, width)
+    return 1e-4 + min(25 + 1.5 * width, most_sweeps) * _sweep_seconds(groups, width)
 
 
 def schott_seconds(groups: int, width: int, dimensions: int) -> float:
@@ -27,7 +30,7 @@ def fold_seconds(rows: float, groups: int, width: int, models: Sequence[str]) ->
     rules = sum(1 if model == "equal" else groups for model in models)
     leaving = 2e-5 * min(rows, groups) + 3e-9 * groups * width**2
     fitting = 4e-5 * len(models) + rules * (2e-6 + 2.5e-10 * width**3)
-    turning = ("common" in models) * rotation_seconds(groups, width) * 0.7
+    turning = ("common" in models) * rotation_seconds(groups, width, FOLD_SWEEPS)
     each = rules * width * (1e-9 + 4e-11 * width) + 5e-9 * (groups * len(models) + width)
     return leaving + fitting + turning + rows * each
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from engine.core import common_axes
 from engine.core.method import analyse
 from engine.groups.covariances import common_components, proportional, with_axes
 from engine.groups.discrimination import discriminate
@@ -76,6 +77,23 @@ def test_auto_takes_the_simplest_model_that_does_as_well(second, expected):
     sample = normal_groups(np.random.default_rng(1), [np.diag([1.0, 4]), second], 400, spread=0)
     summary = allocated(*sample).summary
     assert (summary.covariance, summary.folds) == (expected, 10)
+
+
+def test_more_columns_take_no_more_sweeps_and_allocate_alike(monkeypatch):
+    rng, sweep, sweeps = np.random.default_rng(4), common_axes.sweep, []
+    monkeypatch.setattr(common_axes, "sweep", lambda *args: sweeps.append(1) or sweep(*args))
+    counts = []
+    for width in (24, 48):
+        # Nearly equal eigenvalues are the slowest to settle.
+        covariances = [np.diag(rng.uniform(0.8, 1.25, width)) for _ in range(3)]
+        values, groups = normal_groups(rng, covariances, 300, spread=0.3)
+        sweeps.clear()
+        table = allocated(values, groups, covariance="common").tables["assignments"]
+        counts.append(len(sweeps))
+    assert counts[1] < 1.25 * counts[0]
+    values /= values.std(axis=0)
+    settled = posteriors(values, groups, "common", np.ones(3), values)
+    assert np.mean(table["predicted"].to_numpy() == settled.argmax(axis=1)) > 0.95
 
 
 def test_a_column_that_one_row_makes_vary_breaks_no_fold():

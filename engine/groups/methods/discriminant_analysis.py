@@ -12,7 +12,7 @@ from engine.core.profile import Profile
 from engine.core.report import Notice
 from engine.core.runner import Runner
 from engine.groups.discriminant_report import DiscriminantReport
-from engine.groups.effort import fold_seconds, rotation_seconds
+from engine.groups.effort import CHOSEN_STARTS, FOLD_SWEEPS, fold_seconds, rotation_seconds
 from engine.groups.inputs import GroupedMethod, Groups
 
 _MODELS = ["equal", "proportional", "common", "separate"]
@@ -67,7 +67,9 @@ class DiscriminantAnalysis(GroupedMethod):
         pieces = rows * min(copies, folds)
         seconds = (folds + 2) * fold_seconds(pieces / folds, groups, width, models)
         seconds += 2e-3 + rows * (1e-7 + 2e-8 * groups)
-        seconds += 4 * ("common" in models) * rotation_seconds(groups, width)
+        seconds += (
+            CHOSEN_STARTS * ("common" in models) * rotation_seconds(groups, width, FOLD_SWEEPS)
+        )
         return self.moments_cost(
             profile,
             seconds,
