@@ -19,7 +19,7 @@ from engine.groups.moments import COLLINEAR, pool, successive_gains
 
 Constraint = Literal["weights", "structure", "pattern", "none"]
 
-_MOST_STEPS = 2000
+_STRETCHES = [8 * 2**number for number in range(8)]  # of steps, between two rescalings
 
 
 class Ascent(NamedTuple):
@@ -105,23 +105,31 @@ def _ascend(forms: Cube, links: Cube, shares: Vector, start: Matrix) -> Ascent:
     """Quasi-Newton steps on X alone, the patterns being its regression coefficients.
 
     Whitening the mean form makes a step as good as one of alternating least squares, at the cost
-    of a few products.
+    of a few products. The loss curves along each column of X as the square of its pattern, so the
+    columns are rescaled to make those equal, and again as the patterns change.
     """
     from scipy.optimize import minimize
 
     values, vectors = np.linalg.eigh(pool(forms, shares))
     kept = values > COLLINEAR**1.5 * values[-1]
     whitener = vectors[:, kept] / np.sqrt(values[kept])
-    whitened = np.linalg.qr((whitener * values[kept]).T @ start).Q
-    found = minimize(
-        partial(_loss, forms, links, shares, whitener),
-        whitened.ravel(),
-        jac=True,
-        method="L-BFGS-B",
-        options={"ftol": 1e-14, "gtol": 1e-9, "maxiter": _MOST_STEPS},
-    )
-    common = whitener @ found.x.reshape(whitened.shape)
-    return Ascent(common, -float(found.fun), bool(found.nit < _MOST_STEPS))
+    whitened = (whitener * values[kept]).T @ start
+    for steps in _STRETCHES:
+        whitened = np.linalg.qr(whitened).Q
+        common = whitener @ whitened
+        patterns = links @ common @ np.linalg.inv(common.T @ forms @ common)
+        curves, turn = np.linalg.eigh(pool(patterns.mT @ patterns, shares))
+        found = minimize(
+            partial(_loss, forms, links, shares, whitener),
+            (whitened @ turn * np.sqrt(np.maximum(curves / curves[-1], COLLINEAR))).ravel(),
+            jac=True,
+            method="L-BFGS-B",
+            options={"ftol": 1e-14, "gtol": 1e-9, "maxiter": steps},
+        )
+        whitened = found.x.reshape(whitened.shape)
+        if converged := bool(found.nit < steps):
+            break
+    return Ascent(whitener @ whitened, -float(found.fun), converged)
 
 
 def _loss(

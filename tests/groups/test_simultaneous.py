@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from engine.groups import simultaneous
 from engine.groups.simultaneous import simultaneous_components
 from tests.support.factors import columns_of, dimensions
 from tests.support.groups import alternating_least_squares, iris, sharing_axes
@@ -33,6 +34,16 @@ def test_each_constraint_holds_and_rebuilds_what_it_says(api):
     assert dimensions(job.predict(last))[0] == pytest.approx(found["scores"][-1, -1])
     unseen = job.submit_prediction(last | {"Species": ["pumila"]})
     assert (unseen.status_code, unseen.json()["code"]) == (422, "unseen_category")
+
+
+def test_components_of_very_unequal_variance_take_few_steps(monkeypatch):
+    rng, loss, steps = np.random.default_rng(0), simultaneous._loss, []
+    monkeypatch.setattr(simultaneous, "_loss", lambda *args: steps.append(1) or loss(*args))
+    factors = rng.normal(size=(2, 60, 1))
+    covariances = factors @ factors.mT + rng.uniform(0.4, 2, (2, 60, 1)) * np.eye(60)
+    found = simultaneous_components(covariances, np.ones(2) / 2, 5, "structure", starts=2)
+    assert found.converged
+    assert len(steps) < 2 * 200
 
 
 @pytest.mark.parametrize("constraint", ["weights", "structure"])
