@@ -29,7 +29,9 @@ def recovers(result, truth):
 
 @pytest.mark.parametrize(("columns", "radius"), [(1, 0.02), (2, 0.15), (2, 0.3), (2, 9), (5, 1)])
 @pytest.mark.parametrize("decimals", [1, 9])
-def test_dbscan_follows_its_definition(monkeypatch, columns, radius, decimals):
+@pytest.mark.parametrize("patience", [0, 1, 16])
+def test_dbscan_follows_its_definition(monkeypatch, patience, columns, radius, decimals):
+    monkeypatch.setattr(dbscan_module, "_PATIENCE", patience)
     monkeypatch.setattr(dbscan_module, "_BLOCK_SECONDS", 1e-4)
     rng = np.random.default_rng(columns)
     points, weights = (
@@ -131,7 +133,8 @@ def test_frequencies_are_repeated_rows(params):
         {"algorithm": "birch", "threshold": 0.5},
     ],
 )
-def test_predictions_and_shards_keep_the_assignments(api, params):
+def test_predictions_and_shards_keep_the_assignments(api, monkeypatch, params):
+    monkeypatch.setattr(dbscan_module, "_PATIENCE", 1)  # leaves some links to the blocks
     points = blobs(np.random.default_rng(5), 400, apart=5)[0].round(1)
     job = api.run("density_clustering", named(points), **params)
     assert job.summary["clusters"] > 1

@@ -27,6 +27,7 @@ _SAMPLE = 1000
 _ROOM = 3  # times the volume at the knee, where thin parts of a cluster still break by chance
 _FEWEST_STEPS = 4  # of a rounded measurement; fewer values are taken for kinds
 _BLOCK_SECONDS = 0.2
+_PATIENCE = 16  # leaves that a point scans in the first pass
 _MOST_LINK_BLOCKS = 16  # each may return a link for every core row
 
 
@@ -66,19 +67,29 @@ def components(boxes: Boxes, radius: float, runner: Runner = INLINE) -> IntVecto
     size, seconds = len(boxes.order), _seconds(boxes)
     step = 1 + int(_BLOCK_SECONDS / seconds)
 
-    def link(block: range) -> tuple[IntVector, IntVector]:
-        parents, united = np.arange(size), np.zeros(len(boxes.held), dtype=np.bool_)
+    def link(points: IntVector, parents: IntVector, patience: int) -> tuple[IntVector, IntVector]:
+        """The new parents, and the points that ran out of patience."""
+        parents, united = parents.copy(), np.zeros(len(boxes.held), dtype=np.bool_)
         scratch = np.empty(len(boxes.columns)), np.empty(DEPTH, dtype=np.int64), np.empty(LEAF)
-        for start in block[::step]:
+        cut = np.zeros(size, dtype=np.bool_)
+        for span in spans(len(points), step):
             checkpoint()
-            stop = min(start + step, block.stop)
-            _link(boxes, _square(radius), start, stop, parents, united, *scratch)
-        moved = np.flatnonzero(parents != np.arange(size))
+            some = points[span.start : span.stop]
+            _link(boxes, _square(radius), some, patience, parents, united, cut, *scratch)
+        return parents, np.flatnonzero(cut)
+
+    # A block is quick only if it knows which points the others connect, so most links come first.
+    known, left = runner.once(lambda: link(np.arange(size), np.arange(size), _PATIENCE))
+
+    def finish(block: range) -> tuple[IntVector, IntVector]:
+        parents = link(left[block.start : block.stop], known, size)[0]
+        moved = np.flatnonzero(parents != known)
         return moved, parents[moved]
 
-    blocks = spans(size, max(step, 1 + size // _MOST_LINK_BLOCKS))
+    blocks = spans(len(left), max(step, 1 + len(left) // _MOST_LINK_BLOCKS))
+    found = runner.map(finish, blocks, seconds=[seconds * len(block) for block in blocks])
     parents = np.arange(size)
-    for links in runner.map(link, blocks, seconds=seconds * len(blocks[0])):
+    for links in [(np.arange(size), known), *found]:
         _unite_all(parents, *links)
     labels = np.empty(size, dtype=np.int64)
     labels[boxes.order] = (np.cumsum(parents == np.arange(size)) - 1)[parents]
@@ -178,10 +189,11 @@ def _unite_all(parents: IntVector, these: IntVector, those: IntVector) -> None:
 def _link(
     boxes: Boxes,
     square: float,
-    first: int,
-    stop: int,
+    points: IntVector,
+    patience: int,
     parents: IntVector,
     united: BoolVector,
+    cut: BoolVector,
     point: Vector,
     stack: IntVector,
     squares: Vector,
@@ -189,13 +201,15 @@ def _link(
     """Link these points to their neighbours, up to the end of their own leaf.
 
     A box is `united` once its points are known to be connected. A point of the same cluster then
-    passes it by, so a dense region costs no more than a sparse one.
+    passes it by, so a dense region costs no more than a sparse one. A point that would have to
+    scan more than `patience` leaves is marked as `cut` short.
     """
     columns, _, _, starts, ends, _, low, high, _ = boxes
-    for own in range(first, stop):
+    for own in points:
         for axis in range(len(point)):
             point[axis] = columns[axis, own]
         root, top, stack[0] = _root(parents, own), 1, 1
+        scans = 0
         while top:
             top -= 1
             node = stack[top]
@@ -212,7 +226,11 @@ def _link(
             elif not leaf:
                 stack[top], stack[top + 1] = 2 * node, 2 * node + 1
                 top += 2
+            elif scans == patience:
+                cut[own] = True
+                break
             else:
+                scans += 1
                 squares_to(point, columns, start, ends[node] - start, squares)
                 for j in range(ends[node] - start):
                     if squares[j] < square and parents[start + j] != root:
