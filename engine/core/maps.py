@@ -42,6 +42,11 @@ class _Frame(NamedTuple):
         return quantity(field, title, scale=scale, axis={"tickCount": int(self.size[index] / 80)})
 
 
+def drawing_seconds(points: float) -> float:
+    """For a cost: to put one group of so many points on a map."""
+    return 2e-6 * min(points, _MOST_POINTS)
+
+
 def map_panel(
     title: str,
     groups: Sequence[Points],
@@ -49,6 +54,7 @@ def map_panel(
     axis_titles: Sequence[str] = ("Dimension 1", "Dimension 2"),
     links: Cube | None = None,
     also_spanning: Sequence[Matrix] = (),
+    labelled: bool = True,
 ) -> Chart:
     """A panel for `figure`. Labels that find no room are left to the tooltips.
 
@@ -85,7 +91,7 @@ def map_panel(
                 **axes,
             )
         )
-    layers += _labels(groups, frame, drawn, axes)
+    layers += _labels(groups, frame, drawn, axes) if labelled else []
     return panel(title, *layers, width=float(frame.size[0]), height=float(frame.size[1]))
 
 

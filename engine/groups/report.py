@@ -156,9 +156,8 @@ def _rows_by_group(groups: Groups, scores: Matrix, axis_titles: Sequence[str]) -
         Points(name, groups.cloud.rows[kept][chosen].astype(str).tolist(), scores[chosen], color)
         for name, chosen, color in [*shown, ("Other groups", ~np.isin(codes, largest), MUTED)]
     ]
-    drawn = map_panel("Rows by group", points, axis_titles=axis_titles)
     # Row numbers would bury the groups, so they are left to the tooltips.
-    drawn["layer"] = [each for each in drawn["layer"] if each["mark"]["type"] != "text"]
+    drawn = map_panel("Rows by group", points, axis_titles=axis_titles, labelled=False)
     if not axis_titles[1]:
         for each in drawn["layer"]:
             each["encoding"]["y"]["axis"] = None
