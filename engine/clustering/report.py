@@ -17,7 +17,10 @@ CHART_BYTES = 2e6  # what a job's charts take, however few its rows
 
 def handling_seconds(rows: float, columns: float) -> float:
     """To read the data and to report on it, apart from any fit."""
-    return 1.5e-3 + 2e-5 * columns + 1e-8 * rows * (columns + 5)
+    drawn = min(rows, 2000)
+    side = min(drawn, columns)  # of the chart's decomposition
+    charting = 1e-6 * drawn + side**2 * (1e-7 + 1.5e-10 * side)
+    return 8e-4 + 2e-5 * columns + 1e-8 * rows * (columns + 5) + charting
 
 
 def numbering(labels: IntVector, clusters: int, weights: Vector | None = None) -> IntVector:

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from engine.clustering.inputs import informative
-from engine.components.charts import MOST_ROWS_DRAWN
 from engine.components.inputs import (
     MOST_LEVELS,
     Sample,
@@ -17,6 +16,7 @@ from engine.components.inputs import (
 from engine.core.columns import default_label, many_columns, one_column
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
+from engine.core.maps import drawing_seconds
 from engine.core.method import Cost, Method
 from engine.core.profile import ColumnProfile, Profile
 from engine.core.weights import WeightKind, weights_column
@@ -140,13 +140,13 @@ def table_cost(rows: float, numbers: int, levels: Sequence[int], dimensions: int
     width = float(numbers + sum(levels))
     side, variables = min(rows, width), numbers + len(levels)
     kept = min(dimensions, side)
-    pairs = (3e-11 * numbers**2 + 5e-10 * len(levels) * variables) * (rows > width)
+    pairs = (3e-11 * numbers**2 + 4e-10 * len(levels) * variables) * (rows > width)
     return Cost(
-        seconds=3e-3
-        + 2e-6 * min(rows, MOST_ROWS_DRAWN)
+        seconds=4e-3
+        + drawing_seconds(rows)
         + 3e-5 * variables
-        + rows * (6e-9 * numbers + 4e-8 * len(levels) + 2e-8 * kept + pairs)
-        + 1.5e-10 * side**2 * width,
+        + rows * (3e-9 * numbers + 7e-8 * len(levels) + 1e-8 * kept + pairs)
+        + side**2 * (4e-11 * width + 7e-11 * side),
         memory=2e7 + 8.0 * (rows * (2 * variables + 5 * kept + 6) + 11 * side * width),
         remedy="Choose fewer columns or 'dimensions', or columns with fewer levels.",
     )

@@ -81,7 +81,7 @@ def common_components(
         return fit.squares + _SETTLED * size if least_squares else fit.statistic + 1
 
     size = float(freedom @ np.square(covariances).sum(axis=(1, 2)))
-    seconds = rotation_seconds(*covariances.shape[:2], accuracy.sweeps)
+    seconds = rotation_seconds(len(covariances), covariances.shape[1], accuracy.sweeps)
     candidate = Candidate(attempt=attempt, starts=starts, seconds=seconds, key=(0,))
     return best_starts([candidate], loss, seed, runner)[0]
 

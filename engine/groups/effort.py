@@ -21,17 +21,17 @@ def schott_seconds(groups: int, width: int, dimensions: int) -> float:
 
 def ascent_seconds(groups: int, width: int, dimensions: int) -> float:
     """One start of simultaneous components."""
-    steps = 2 + 8 * dimensions
-    return steps * (5e-5 + groups * (1e-6 + 2e-10 * width**2 * (2 + dimensions)))
+    steps = 12 + 3 * max(min(dimensions - 1, width - dimensions), 0) ** 0.7 * width**0.5
+    return steps * (4e-5 + groups * (1.2e-6 + 5e-10 * width**2 * (2 + dimensions)))
 
 
 def fold_seconds(rows: float, groups: int, width: int, models: Sequence[str]) -> float:
     """To fit the models without so many rows, and to classify those."""
     rules = sum(1 if model == "equal" else groups for model in models)
-    leaving = 2e-5 * min(rows, groups) + 3e-9 * groups * width**2
-    fitting = 4e-5 * len(models) + rules * (2e-6 + 2.5e-10 * width**3)
+    leaving = 6e-6 * min(rows, groups) + 2.5e-9 * groups * width**2
+    fitting = 3e-5 * len(models) + rules * (1.5e-6 + 3e-10 * width**3)
     turning = ("common" in models) * rotation_seconds(groups, width, FOLD_SWEEPS)
-    each = rules * width * (1e-9 + 4e-11 * width) + 5e-9 * (groups * len(models) + width)
+    each = rules * width * (1e-9 + 2.5e-11 * width) + 2.5e-9 * (groups * len(models) + width)
     return leaving + fitting + turning + rows * each
 
 

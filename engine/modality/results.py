@@ -40,4 +40,4 @@ class Excesses(NamedTuple):
 
 
 def excess_replicate_seconds(size: int, distinct: int, modes: int) -> float:
-    return 1e-6 + 8e-9 * size + 5e-9 * distinct * math.log(distinct + 1) * (modes + 1)
+    return 1e-6 + 3e-9 * size + 4e-9 * distinct * math.log(distinct + 1) * (modes + 1)

@@ -89,4 +89,4 @@ def supplementary_points(counts: Matrix, masses: Vector, standard: Matrix) -> Pr
 
 def decomposition_seconds(rows: float, columns: float) -> float:
     side = min(rows, columns)
-    return 1e-4 + rows * columns * (1e-8 + 4e-11 * side) + 2e-10 * side**3
+    return 1.2e-4 + rows * columns * (2.5e-8 + 1.5e-11 * side) + 8e-11 * side**3

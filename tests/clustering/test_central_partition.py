@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import chi2_contingency, contingency
 
 from engine.clustering.central import search
+from engine.clustering.central.problem import scattered_clusters
 from tests.support.data import PAPERS, PEERS, REFERENCE
 from tests.support.groupings import (
     all_partitions,
@@ -51,7 +52,7 @@ def test_thousands_of_clusters_need_no_table_of_their_pairs():
     summary = central(values, starts=1).summary
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert summary.clusters > 3000
+    assert 3000 < summary.clusters < scattered_clusters([12] * 12)
     assert peak < 8 * summary.clusters**2
 
 

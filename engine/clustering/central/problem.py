@@ -5,7 +5,9 @@ partition is the sum of metric[l] S[l, k]^2, divided by the cluster's weight if 
 Equal rows always share a cluster in some optimum, so they are kept as one heavier pattern.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 import numpy as np
@@ -136,6 +138,15 @@ def start_seconds(patterns: float, features: float, clusters: float) -> float:
 def clusters_in_use(patterns: float, room: int, averaged: bool) -> float:
     """A criterion that chooses its own number seldom fills its room."""
     return room if averaged else min(room, _USUAL_CLUSTERS + patterns / 400)
+
+
+def scattered_clusters(levels: Sequence[int]) -> float:
+    """How many Condorcet's criterion makes of columns with so many levels, if they are noise.
+
+    That is its worst case: a few for each row that one must try, to find one that mostly agrees.
+    """
+    agreeing = reduce(np.convolve, (np.array([1 - 1 / count, 1 / count]) for count in levels))
+    return 8 / max(float(agreeing[len(levels) // 2 + 1 :].sum()), 1e-100)
 
 
 def default_starts(patterns: float, features: float, room: int) -> int:

@@ -19,7 +19,7 @@ def chance_indices(
     first, second = _whole(crossing.first_sizes, cases), _whole(crossing.second_sizes, cases)
     if not (replicates and 1 < len(first) < cases and 1 < len(second) < cases):
         return np.empty(0)
-    by_cell, by_case = table_seconds(len(first) * len(second), cases), shuffle_seconds(cases)
+    by_cell, by_case = table_seconds(len(first), len(second), cases), shuffle_seconds(cases)
     draw = partial(_tabulated if by_cell < by_case else _shuffled, first, second)
     squares = simulate(draw, replicates, seed, runner, seconds=min(by_cell, by_case))
     pairs = Pairs.of(first.astype(np.float64), second.astype(np.float64))

@@ -100,9 +100,10 @@ def joined(sizes: Vector) -> float:
     return float(sizes @ (sizes - 1))
 
 
-def table_seconds(cells: float, cases: float) -> float:
-    """To draw one table, cell by cell."""
-    return cells * (3e-8 + 3e-9 * (cases / max(cells, 1)) ** 0.5)
+def table_seconds(rows: int, columns: int, cases: float) -> float:
+    """To draw one table, cell by cell. The margins settle its last row and column."""
+    free = max(rows - 1, 1) * max(columns - 1, 1)
+    return 3e-8 + free * (7e-8 + 1.5e-9 * (cases / max(rows * columns, 1)) ** 0.5)
 
 
 def shuffle_seconds(cases: float) -> float:

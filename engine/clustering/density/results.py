@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from engine.clustering.hierarchy.tree import Hierarchy, Leaves
+from engine.clustering.hierarchy.tree import Hierarchy, Leaves, scan_seconds
 from engine.core.arrays import IntVector, Matrix, Vector
 
 
@@ -30,8 +30,10 @@ def default_min_points(size: float, columns: int) -> int:
 
 def query_seconds(points: float, columns: int) -> float:
     """One search of the tree, which in many dimensions comes to every point."""
-    visited = min(points, 100 * 1.5 ** min(columns, 60))
-    return 2e-7 + visited * (5e-10 + 1.5e-10 * columns)
+    # With more points, fewer lie at an edge of the cloud, beyond which there is nothing to search.
+    inside = max(points / 3e4, 1) ** min(columns / 25, 0.5)
+    visited = min(points, 150 * 1.3 ** min(columns, 60) * inside)
+    return 5e-7 + scan_seconds(visited, columns)
 
 
 def climb_seconds(points: float, columns: int) -> float:

@@ -76,9 +76,14 @@ class Hierarchy:
         return not self.leaves.threshold
 
 
+def scan_seconds(points: float, columns: float) -> float:
+    """The distances from one point to so many, which is slower once they outgrow the cache."""
+    return points * (6e-10 + columns * (8e-11 if points * columns <= 4e6 else 2.4e-10))
+
+
 def ward_seconds(leaves: float, columns: float) -> float:
-    return leaves**2 * (6e-10 + 1.5e-10 * columns)
+    return leaves * scan_seconds(leaves, columns)
 
 
 def condensing_seconds(rows: float, columns: float) -> float:
-    return rows * (1e-7 + 2e-8 * columns)
+    return rows * (3e-7 + 8e-9 * columns)

@@ -13,10 +13,11 @@ from engine.clustering.central.problem import (
     LARGEST_PROGRAMME,
     Criterion,
     chi_square_problem,
-    clusters_in_use,
     condorcet_problem,
     default_starts,
+    kicks,
     scalar_product_problem,
+    scattered_clusters,
     slots,
     start_seconds,
 )
@@ -110,10 +111,14 @@ class CentralPartition(CloudMethod):
         rooms = cluster_counts(self.clusters or slots(patterns, features, levels))
         if self._numeric:
             rooms = [min(rooms[0], 2 * levels + 1)]
+        scattered = math.inf
+        if self.criterion == "condorcet":
+            scattered = scattered_clusters([max(count, 1) for count in counts])
         search = sum(
             (self.starts or default_starts(patterns, features, room))
-            * start_seconds(
-                patterns, features, clusters_in_use(patterns, room, bool(self.clusters))
+            * (
+                self._start_seconds(patterns, features, min(room, scattered))
+                + 5e-8 * levels * room * (1 + kicks(patterns))  # each descent's tables
             )
             for room in rooms
         )
@@ -122,10 +127,14 @@ class CentralPartition(CloudMethod):
             side = min(paired, levels)
             bound, held = 1e-10 * side**3, 40 * side**2
         else:
-            bound = 2e-10 * paired**2 * features + 3e-5 * min(self.budget, proved**4 / 200)
+            if self._numeric:  # positive products connect nearly all of a cloud
+                paired *= max(counts) <= LARGEST_PAIRED
+                proved *= max(counts) <= LARGEST_PROGRAMME
+            bound = paired**2 * (3e-8 + 2e-10 * features)
+            bound += (3e-5 + 7e-8 * proved) * min(self.budget, proved**4 / 200)
             held = 32 * paired**2 + 1000 * proved**2
         return Cost(
-            seconds=search + handling_seconds(profile.rows, 5 * features) + bound,
+            seconds=search + handling_seconds(profile.rows, 3 * features) + bound,
             memory=CHART_BYTES
             + 64.0 * profile.rows * (features + 2)
             + 32 * levels * rooms[-1]
@@ -173,6 +182,14 @@ class CentralPartition(CloudMethod):
     @property
     def _numeric(self) -> bool:
         return self.criterion == "scalar_product"
+
+    def _start_seconds(self, patterns: int, features: int, clusters: float) -> float:
+        seconds = start_seconds(patterns, features, clusters)
+        if kicks(patterns):
+            return seconds
+        # Lone patterns settle at once, and many large clusters only after many passes.
+        slowest = (clusters * patterns / 1e5) ** 0.4 if self.clusters else 4
+        return seconds * min(0.5 * patterns / clusters, slowest)
 
     def _suits(self, column: ColumnProfile) -> bool:
         if column.type != "number" or column.minimum is None or column.maximum is None:

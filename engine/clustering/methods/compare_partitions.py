@@ -54,10 +54,10 @@ class ComparePartitions(Method):
         if self.weights and self.weight_kind == "frequency":
             heaviest = max(profile.column(self.weights).maximum or 1, 1)
             cases = min(cases * heaviest, max(cases, LARGEST_SIMULATED))
-        cells = profile.column(self.first).distinct * profile.column(self.second).distinct
-        draw = min(table_seconds(cells, cases), shuffle_seconds(cases))
+        rows, columns = (profile.column(name).distinct for name in (self.first, self.second))
+        draw = min(table_seconds(rows, columns, cases), shuffle_seconds(cases))
         return Cost(
-            seconds=5e-4 + 5e-8 * profile.rows + self.replicates * draw,
+            seconds=5e-4 + 4e-6 * (rows + columns) + 4e-8 * profile.rows + self.replicates * draw,
             memory=CHART_BYTES + 100.0 * profile.rows + 8 * cases + 32 * self.replicates,
             remedy="Lower 'replicates'.",
         )

@@ -94,7 +94,7 @@ class GaussianMixture(CloudMethod):
         workload, columns = self._workload(profile), len(self.columns)
         full = not all(is_diagonal(model) for model, _ in workload.keys)
         return Cost(
-            seconds=workload.seconds(self.starts or 1),
+            seconds=workload.seconds(self.starts or 1, profile.rows),
             memory=workload.memory(3 * columns * (1 + columns * full), self.starts or 1),
             remedy="Try fewer 'models', 'clusters', 'columns' or 'starts'.",
         )

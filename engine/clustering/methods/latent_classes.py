@@ -86,7 +86,8 @@ class LatentClasses(Method):
             simulated = int(max(cells, min(cells * heaviest, _MOST_SIMULATED)))
         iteration = workload.iteration(CLASSES, workload.most_clusters, workload.rows)
         replicate = 3e-8 * simulated + ratio_seconds(iteration, iteration, RATIO_STARTS)
-        fitting = 0.6 * workload.seconds(starts)  # a start costs less than a normal mixture's
+        # A start costs less than a normal mixture's, but classes that are not needed slow it.
+        fitting = 0.4 * workload.most_clusters**0.5 * workload.seconds(starts, profile.rows)
         return Cost(
             seconds=2e-8 * cells + fitting + self.replicates * replicate,
             memory=workload.memory(2 * self._levels(profile), starts)

@@ -83,8 +83,8 @@ class OptimalDiscretization(Method):
         else:
             values = profile.column(self.column or "").distinct
             cuts = min(values, MOST_CUTS)
-            seconds = (1 + (values > MOST_CUTS)) * cuts**2 * 2.5e-10 * (self.classes + 25)
-            seconds += 1.5e-3 + 1e-7 * profile.rows
+            seconds = self._cut_pairs(values) * 3e-10 * (self.classes + 25)
+            seconds += 1.3e-3 + 8e-8 * profile.rows
             memory = 16.0 * cuts * (self.classes + 100) + 120 * profile.rows
         remedy = "Lower 'classes', or use fewer rows."
         return Cost(seconds=seconds, memory=CHART_BYTES + memory, remedy=remedy)
@@ -140,3 +140,12 @@ class OptimalDiscretization(Method):
             column=self.column or "x",
             sample=sample,
         )
+
+    def _cut_pairs(self, values: int) -> float:
+        """In the first search, and in the finer ones around the cuts that it finds."""
+        stride = max(-(-values // MOST_CUTS), 1)
+        pairs = (values / stride) ** 2
+        while stride > 1:
+            near = 4 * stride * self.classes
+            pairs, stride = pairs + min(near, MOST_CUTS) ** 2, -(-near // MOST_CUTS)
+        return pairs

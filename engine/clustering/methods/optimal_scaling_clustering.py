@@ -176,16 +176,21 @@ class OptimalScalingClustering(PartitionMethod):
         return scaling_effort(rows, len(self.columns), self.starts or 1)
 
     def cost(self, profile: Profile) -> Cost:
-        cost, most = super().cost(profile), cluster_counts(self.clusters)[-1]
+        cost, counts = super().cost(profile), cluster_counts(self.clusters)
         slots = sum(
             column.distinct
             for column in map(profile.column, self.columns)
             if column.type != "number" or self.levels.get(column.name, "numeric") != "numeric"
         )
+        # Each step decomposes the table of clusters by categories.
+        steps = (self.starts or 1) * min(profile.rows, 4096) ** 0.8
+        tables = 5e-9 * slots * sum(count * (1 + count / 100) for count in counts)
         return replace(
             cost,
-            seconds=cost.seconds + 2e-8 * (self.starts or 1) * slots * most * (most + 40),
-            memory=cost.memory + 24.0 * most * profile.rows + 64.0 * (most + 24) * slots,
+            seconds=cost.seconds + steps * tables,
+            memory=cost.memory
+            + 24.0 * counts[-1] * profile.rows
+            + 64.0 * (counts[-1] + 24) * slots,
         )
 
     def check(self, data: Dataset) -> ScalingInputs:

@@ -128,7 +128,8 @@ class ProjectionClustering(PartitionMethod):
         return method.model_copy(update={"dimensions": dimensions})
 
     def effort(self, rows: int) -> Effort:
-        return projection_effort(rows, len(self.columns), self.starts or 1, self.index)
+        size = rows, len(self.columns), self.starts or 1
+        return projection_effort(*size, self.index, self.dimensions or 1)
 
     def cost(self, profile: Profile) -> Cost:
         cost, most = super().cost(profile), cluster_counts(self.clusters)[-1]

@@ -72,8 +72,8 @@ class SupportPlaneClustering(PartitionMethod):
         return self
 
     def effort(self, rows: int) -> Effort:
-        effort = kmeans_effort if self.phi == "square" else plane_effort
-        return effort(rows, len(self.columns), self.starts or 1)
+        size = rows, len(self.columns), self.starts or 1
+        return kmeans_effort(*size) if self.phi == "square" else plane_effort(*size, self.phi)
 
     def cost(self, profile: Profile) -> Cost:
         if len(self.columns) > 1 or self.phi in ("norm", "absolute"):

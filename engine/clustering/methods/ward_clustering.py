@@ -64,8 +64,10 @@ class WardClustering(CloudMethod):
         leaves = min(rows, self.leaves or rows)
         return Cost(
             seconds=handling_seconds(rows, columns)
-            + 1.5 * ward_seconds(leaves, columns)
-            + (2 + 2 * self.consolidate) * condensing_seconds(rows, columns),
+            + ward_seconds(leaves, columns)
+            + (rows > leaves) * condensing_seconds(rows, columns)
+            + 6e-6 * leaves
+            + self.consolidate * rows * (1e-7 + 5e-9 * columns),
             memory=CHART_BYTES + 8.0 * (rows * (3 * columns + 10) + leaves * (4 * columns + 50)),
             remedy="Lower 'leaves', or choose fewer 'columns'.",
         )

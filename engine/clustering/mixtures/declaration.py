@@ -46,10 +46,12 @@ class Workload:
     def default_starts(self) -> int:
         return effort.default_starts(self._iterations)
 
-    def seconds(self, starts: int) -> float:
+    def seconds(self, starts: int, cases: int) -> float:
+        """`cases` are more than the rows where equal ones are merged."""
         reading = 2e-8 * self.rows * (self.columns + self.most_clusters)
         thinning = self.rows / max(self._searched, 1)
-        return reading + effort.fitting_seconds(self._iterations, starts, thinning)
+        slowed = [each * effort.creep(cases, self.columns) for each in self._iterations]
+        return reading + effort.fitting_seconds(slowed, starts, thinning)
 
     def memory(self, cells_per_component: float, starts: int) -> float:
         """The data's copies and the posteriors, and the best fit of every block of starts."""

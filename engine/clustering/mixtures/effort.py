@@ -44,6 +44,11 @@ def default_starts(iterations: Sequence[float]) -> int:
     return max(_FEWEST_STARTS, min(int(_BUDGET / _search_seconds(iterations)), _MOST_STARTS))
 
 
+def creep(cases: int, columns: int) -> float:
+    """EM's iterations over their usual number. Few cases in many columns part at once."""
+    return 0.4 * (1 + cases / max(columns, 1)) ** 0.2
+
+
 def fitting_seconds(iterations: Sequence[float], starts: int, thinning: float) -> float:
     """`thinning` is the number of rows for each one that the search sees."""
     leaders = sum(sorted(iterations)[-LEADERS:]) * FULL_RESTARTS * _START_ITERATIONS
@@ -53,7 +58,7 @@ def fitting_seconds(iterations: Sequence[float], starts: int, thinning: float) -
 
 def ratio_seconds(null: float, alternative: float, starts: int) -> float:
     """Of one likelihood ratio, from the seconds of an iteration under each hypothesis."""
-    return 1e-3 + 1.5 * (starts + 2) * start_seconds(null + alternative)
+    return 1e-3 + (starts + 2) * start_seconds(1.5 * (null + alternative))
 
 
 def _search_seconds(iterations: Sequence[float]) -> float:

@@ -7,6 +7,8 @@ NORMAL_DRAWS = 2**17  # that stand for a multivariate normal
 MOST_CUTS = 2000  # of a column, of which every combination is tried
 _MOST_FINALISTS, _STARTS_PER_FINALIST = 4, 5
 _FINISH = 0.6  # of a descent, from a fit to a sample
+_USUAL_PAIRS = 4000  # of a row and a cluster
+_LONGEST_CREEP = 10_000  # rows; on more, a descent ends when a small share of them moves
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,8 @@ class Effort:
     overhead: float  # seconds of a start on no rows
     per_row: float  # seconds that a row adds to a descent, whatever the clusters
     per_pair: float  # and for each cluster
+    per_cluster: float = 0  # that a cluster adds, whatever the rows
+    creep: float = 0  # a descent's steps grow as this power of the rows times the clusters
 
     def sample_size(self, clusters: int) -> int:
         size = max(self.least_sample, self.sample_per_cluster * clusters)
@@ -39,7 +43,9 @@ class Effort:
         )
 
     def _descent_seconds(self, rows: int, clusters: int) -> float:
-        return self.overhead + rows * (self.per_row + clusters * self.per_pair)
+        by_rows = rows * (self.per_row + clusters * self.per_pair)
+        steps = (min(rows, _LONGEST_CREEP) * clusters / _USUAL_PAIRS) ** self.creep
+        return self.overhead + steps * (clusters * self.per_cluster + by_rows)
 
 
 def finalists(starts: int) -> int:
@@ -70,37 +76,51 @@ def trimmed_effort(rows: int, columns: int, starts: int) -> Effort:
         starts=starts,
         least_sample=max(1000, 40 * columns),
         sample_per_cluster=200,
-        overhead=8e-4 + 1e-8 * columns**3,
-        per_row=1e-7 + 1e-8 * columns**2,  # with more columns, more exchanges follow the steps
-        per_pair=8e-9 * (columns + 4),
+        overhead=3e-4 + 1.5e-8 * columns**3,
+        per_row=5e-7 + 1e-8 * columns**2,  # with more columns, more exchanges follow the steps
+        per_pair=2.5e-8 * (columns + 3),
+        per_cluster=1e-4,
+        creep=0.1,
     )
 
 
-def plane_effort(rows: int, columns: int, starts: int) -> Effort:
+def plane_effort(rows: int, columns: int, starts: int, phi: str) -> Effort:
     return Effort(
         rows=rows,
         starts=starts,
         least_sample=4096,
         sample_per_cluster=200,
         shakes=4,
-        overhead=1.4e-4,
-        per_row=2.5e-8 * (columns + 5),
-        per_pair=3e-9 * (columns + 5),
+        overhead=7e-5,
+        per_row=2e-8 * (columns + 15),
+        per_pair=1e-9 * (columns + 30),
+        creep=0 if phi == "absolute" else 0.2,  # signs cannot drift a little at each step
     )
 
 
-def projection_effort(rows: int, columns: int, starts: int, index: str) -> Effort:
-    squares = 0 if index == "trace" else columns**2
-    own = index == "class_subspaces"
+def projection_effort(rows: int, columns: int, starts: int, index: str, dimensions: int) -> Effort:
+    squares, cubes = columns**2, columns**3
+    if index == "trace":
+        overhead, per_cluster = 2.5e-4, 1e-7 * columns
+        per_row, per_pair = 5e-9 * (columns + 8), 5e-8
+    elif index == "class_subspaces":  # each cluster has a scatter to decompose
+        overhead, per_cluster = 5e-4, 7e-5 + 1e-7 * squares + 1.5e-9 * cubes
+        per_row = 1.2e-8 * columns + 6e-10 * squares
+        per_pair = 2e-8 * (columns + 10) * (dimensions + 1)
+    else:
+        overhead, per_cluster = 5e-4 + 5e-6 * squares + 3e-8 * cubes, 0
+        per_row, per_pair = 3e-8 * (columns + 2) + 2.5e-9 * squares, 8e-8
     return Effort(
         rows=rows,
         starts=starts,
         least_sample=max(4096, 40 * columns),
         sample_per_cluster=200,
         shakes=3,
-        overhead=9e-4 + 3e-8 * squares * (columns + 100) if squares else 2e-4,
-        per_row=4.5e-8 * (columns + 5) + 2e-9 * squares if squares else 7e-9 * (columns + 10),
-        per_pair=5e-8 * (columns + 3) if own else 6e-8,
+        overhead=overhead,
+        per_row=per_row,
+        per_pair=per_pair,
+        per_cluster=per_cluster,
+        creep=0.25,
     )
 
 
@@ -111,9 +131,10 @@ def scaling_effort(rows: int, columns: int, starts: int) -> Effort:
         least_sample=4096,
         sample_per_cluster=200,
         shakes=3,
-        overhead=4e-4 + 2e-5 * columns,
-        per_row=3.5e-8 * (columns + 5),
-        per_pair=6e-9 * (columns + 5),
+        overhead=4e-4 + 1.2e-5 * columns,
+        per_row=6e-8 * columns,
+        per_pair=6e-9 * (columns + 4),
+        creep=0.1,
     )
 
 

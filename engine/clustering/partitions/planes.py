@@ -150,7 +150,7 @@ def support_planes(
     convex = CONVEX[phi]
     if points.shape[1] > 1 or (line := convex.line) is None:
         effort, steps = (
-            plane_effort(len(points), points.shape[1], starts),
+            plane_effort(len(points), points.shape[1], starts, phi),
             partial(PlaneSteps, convex),
         )
         return best_partitions(

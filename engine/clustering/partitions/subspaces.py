@@ -53,7 +53,7 @@ def projection_clusters(
         "sum_ratio": _SumRatioSteps,
         "class_subspaces": _SubspaceSteps,
     }[index]
-    effort = projection_effort(len(points), points.shape[1], starts, index)
+    effort = projection_effort(len(points), points.shape[1], starts, index, dimensions)
     return best_partitions(
         partial(steps, dimensions),
         points,

@@ -157,4 +157,7 @@ class Association(MixedMethod, _Sets):
         seconds = 1e-5 + rows * (1e-8 + 1.5e-9 * moved) + self._pairs(rows) * pair
         seconds += 4e-9 * self._joint_cells(profile)
         prepared = bool(self.weights) and self.weight_kind == "sampling"
-        return seconds + prepared * (2e-4 + 3e-8 * rows * len(self.second))
+        fixed, by_cell = {"rv": (1.5e-4, 2e-8), "pearson": (1e-5, 5e-9)}.get(
+            self.measure, (3e-5, 2e-8)
+        )
+        return seconds + prepared * (fixed + by_cell * rows * len(self.second))

@@ -23,7 +23,7 @@ from engine.core.profile import Profile
 from engine.core.runner import Runner
 
 _NEIGHBOURS = 10
-_STANDARD_RANGE = 3.5  # over which evenly spread values have variance 1
+_STANDARD_RANGE = 3  # 3.5 gives evenly spread values variance 1, but correlated ones lie closer
 
 
 class Inputs(NamedTuple):

@@ -83,7 +83,7 @@ class GeneralizedCca(ComponentMethod):
         rank = min(terms, profile.rows)
         dimensions = min(self.dimensions, rank)
         cells = profile.rows * scored * dimensions
-        seconds = cost.seconds + 1.5e-8 * cells + 3e-10 * rank**2 * terms
+        seconds = cost.seconds + 8e-9 * cells + 5e-10 * rank**2 * terms
         if self.criterion == "horst":
             seconds += dimensions * HORST_STARTS * horst_seconds(terms, rank)
         return replace(cost, seconds=seconds, memory=cost.memory + 24 * cells + 24 * rank * terms)

@@ -70,11 +70,12 @@ class AutocorrelationFactors(NumbersMethod):
         rows, width, lags = profile.rows, len(self.columns), len(self.lag_list)
         pairs = min(float(rows) * max(self.lag_list[-1], 6) ** 2, 8e6) if self.coordinates else 0
         turning = rotation_seconds(lags, width) if lags > 1 else 3e-9 * width**3
-        each = (lags + 2) * width * (2e-9 + 4e-11 * width) + 4e-8 * width + 2e-7
+        each = (lags + 2) * width * (2e-9 + 4e-11 * width) + 3e-8 * width + 2.5e-7
+        each += 2e-6 * bool(self.coordinates)  # the searches of a tree
         # The control limits, and their chart.
-        limits = 0 if self.coordinates else 5e-4 * width + 5e-6 * min(rows, 1000)
+        limits = 0 if self.coordinates else 5e-4 * width + 8e-6 * min(rows, 1000)
         return Cost(
-            seconds=4e-3 + limits + rows * each + 8e-8 * pairs + turning,
+            seconds=2.5e-3 + limits + rows * each + 4e-8 * pairs + turning,
             memory=2e7 + 8.0 * (rows * (6 * width + 40) + 8 * (lags + 1) * width**2 + 10 * pairs),
             remedy="Choose fewer columns or 'lags'.",
         )

@@ -66,10 +66,9 @@ class DiscriminantAnalysis(GroupedMethod):
         folds = max(self.fold_count(rows), self.fold_count(rows * copies), 1)
         pieces = rows * min(copies, folds)
         seconds = (folds + 2) * fold_seconds(pieces / folds, groups, width, models)
-        seconds += 2e-3 + rows * (1e-7 + 2e-8 * groups)
-        seconds += (
-            CHOSEN_STARTS * ("common" in models) * rotation_seconds(groups, width, FOLD_SWEEPS)
-        )
+        seconds += 6e-4 + rows * (8e-8 + 1.5e-8 * groups)
+        if "common" in models:
+            seconds += CHOSEN_STARTS * rotation_seconds(groups, width, FOLD_SWEEPS)
         return self.moments_cost(
             profile,
             seconds,

@@ -7,6 +7,7 @@ import numpy as np
 from engine.components.declarations import Dimensions
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
+from engine.core.maps import drawing_seconds
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
 from engine.core.runner import Runner
@@ -50,10 +51,12 @@ class GroupComponents(GroupedMethod):
         # Each axis of these kinds takes a decomposition of the groups' means.
         steps = kept if self.kind in ("orthogonal", "pls") else 1
         return Cost(
-            seconds=7e-3
-            + 3e-5 * width
-            + rows * (7e-8 + 1.5e-8 * (width + kept))
-            + side * width * (5e-11 * rows + 3e-10 * side + 2e-10 * kept)
+            seconds=2.5e-3
+            + drawing_seconds(rows)
+            + 7e-5 * groups
+            + 1.5e-5 * width
+            + rows * (1.2e-7 + 1.2e-8 * (width + kept))
+            + side * width * (3e-11 * rows + 2e-10 * side + 2e-10 * kept)
             + 7e-10 * steps * groups * width * min(groups, width),
             memory=2e7 + 8.0 * (rows * (5 * width + 4 * kept + 8) + 8 * side * width),
             remedy="Choose fewer columns or 'dimensions'.",

@@ -9,6 +9,7 @@ from engine.components.declarations import Dimensions
 from engine.core.arrays import Cube, Matrix
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError
+from engine.core.maps import drawing_seconds
 from engine.core.method import About, Cost, Example
 from engine.core.profile import Profile
 from engine.core.report import counted
@@ -51,10 +52,9 @@ class SimultaneousComponents(GroupedMethod):
         rows, width, groups = self.shape(profile)
         dimensions = min(self.dimensions, width)
         starts = self.starts * (self.constraint in ("weights", "structure"))
-        seconds = starts * (ascent_seconds(groups, width, dimensions) + 3e-10 * width**3)
-        return self.moments_cost(
-            profile, seconds + 8e-3, 2 * rows * dimensions, "columns or 'starts'"
-        )
+        seconds = starts * (ascent_seconds(groups, width, dimensions) + 2e-10 * width**3)
+        seconds += 1e-3 + drawing_seconds(rows)
+        return self.moments_cost(profile, seconds, 2 * rows * dimensions, "columns or 'starts'")
 
     def check(self, data: Dataset) -> Inputs:
         groups = self.groups(data, standardize=self.standardize)

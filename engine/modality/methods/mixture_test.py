@@ -114,7 +114,8 @@ class MixtureTest(NumbersMethod):
             for count in (self.null_clusters, self._clusters)
         )
         ratio = effort.ratio_seconds(null * (self.null_clusters > 1), alternative, self.starts)
-        searching = workload.seconds(workload.default_starts()) * (self.null_clusters > 1)
+        starts = workload.default_starts()
+        searching = workload.seconds(starts, profile.rows) * (self.null_clusters > 1)
         known = 4e-6 * profile.rows * (self.mean is not None)
         replicate = ratio if self.null == "bootstrap" else 1.5e-6
         return Cost(

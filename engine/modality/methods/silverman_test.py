@@ -71,8 +71,8 @@ class SilvermanTest(ModesMethod):
 
     def cost(self, profile: Profile) -> Cost:
         # Beyond a few thousand rows a replicate's time depends on the grid, which grows slowly.
-        by_rows, by_cells = 4e-9 * profile.rows, 2e-6 * profile.rows**0.2
-        replicate = sum(2e-6 + min(by_rows, by_cells * modes**0.7) for modes in self._tested)
+        by_rows, by_cells = 3e-9 * profile.rows, 2.5e-6 * profile.rows**0.2
+        replicate = sum(6e-7 + min(by_rows, by_cells * modes**0.7) for modes in self._tested)
         search = (1e-3 + 1e-7 * profile.column(self.column).distinct) * len(self._tested)
         return Cost(
             seconds=search + self.replicates * replicate,

@@ -14,7 +14,7 @@ from engine.core.errors import quoted
 from engine.core.report import Columns, Notice, Report, RowCounts, chart, counted, table
 from engine.ranking.consensus.results import Consensus, Rule, Tally, pairs_of, spearman_unit
 
-_MOST_DRAWN = 40
+MOST_DRAWN = 40
 _MOST_PAIRED = 1000
 
 
@@ -142,7 +142,7 @@ class ConsensusReport(Report):
     def majorities(self) -> Chart:
         """Each pair's vote among the leading items. Orange above the diagonal is an overruled
         majority."""
-        wins, names = self._wins[:_MOST_DRAWN, :_MOST_DRAWN], self._order[:_MOST_DRAWN]
+        wins, names = self._wins[:MOST_DRAWN, :MOST_DRAWN], self._order[:MOST_DRAWN]
         rows, columns = np.indices(wins.shape).reshape(2, -1)
         with np.errstate(invalid="ignore"):
             shares = np.nan_to_num(wins / (wins + wins.T), nan=0.5)

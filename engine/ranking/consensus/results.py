@@ -46,7 +46,7 @@ def tally_seconds(items: int, judges: int) -> float:
 def start_seconds(rule: Rule, items: int, judges: int) -> float:
     if rule == "kemeny":
         return 5e-5 + 1.5e-6 * items * min(items, 50) + 5e-8 * items**2
-    return 1e-4 + items**2 * (judges + 100) * 1.3e-9
+    return 3e-5 + items**2 * (judges + 100) * 1.3e-9
 
 
 def default_starts(rule: Rule, items: int, judges: int) -> int:

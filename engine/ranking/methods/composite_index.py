@@ -56,9 +56,9 @@ class CompositeIndex(Normalizing):
         rows, columns = profile.rows, len(self.columns)
         pairs = columns**2 * (self.max_correlation < 1)
         return Cost(
-            seconds=1e-3
-            + columns * (rows * (1.5e-7 + 1e-10 * min(rows, columns)) + 3e-4)
-            + rows * (4e-7 + 1e-10 * pairs),
+            seconds=1.2e-3
+            + columns * (rows * (8e-8 + 1e-10 * min(rows, columns)) + 2e-4)
+            + rows * (5e-7 + 1e-10 * pairs),
             memory=2e7 + 8.0 * (rows * (8 * columns + 30) + 2 * pairs),
             remedy="Choose fewer 'columns'.",
         )

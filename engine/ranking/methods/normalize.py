@@ -29,10 +29,10 @@ class Normalize(Normalizing):
     def cost(self, profile: Profile) -> Cost:
         rows, columns = profile.rows, len(self.columns)
         periods = min(profile.column(self.period).distinct, MOST_PERIODS) if self.period else 0
-        weber = 5e-8 + 1e-10 * min(rows, columns)
-        per_cell, copies = {"rank": (8e-8, 5), "weber": (weber, 8)}.get(self.formula, (2.2e-8, 4))
+        weber = 3e-8 + 8e-11 * min(rows, columns)
+        per_cell, copies = {"rank": (6e-8, 5), "weber": (weber, 8)}.get(self.formula, (2.5e-8, 4))
         return Cost(
-            seconds=1e-3 + columns * (rows * per_cell + 6e-5 + 1.2e-5 * periods),
+            seconds=8e-4 + columns * (rows * per_cell + 4e-5 + 1.2e-5 * periods),
             memory=2e7 + 8.0 * (rows * (columns * copies + 10) + 60 * periods * columns),
             remedy="Choose fewer 'columns'.",
         )

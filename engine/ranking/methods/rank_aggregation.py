@@ -15,7 +15,7 @@ from engine.core.errors import InputError, quoted
 from engine.core.method import About, Cost, Example, Method
 from engine.core.profile import Profile
 from engine.core.runner import Runner
-from engine.ranking.consensus.report import ConsensusReport
+from engine.ranking.consensus.report import MOST_DRAWN, ConsensusReport
 from engine.ranking.consensus.results import (
     ITERATIONS,
     LARGEST_ENUMERATED,
@@ -88,8 +88,9 @@ class RankAggregation(Method):
             "kemeny": 500 * min(items, LARGEST_PROGRAMME) ** 2,
             "squared_kendall": 32 * min(pairs_of(items) * judges, MOST_VOTES),
         }
+        reporting = 7e-4 + 8e-6 * items + 8e-7 * min(items, MOST_DRAWN) ** 2 + 7e-9 * items * judges
         return Cost(
-            seconds=7e-4 + 2 * tally_seconds(items, judges) + 8e-9 * items * judges + search,
+            seconds=tally_seconds(items, judges) + search + reporting,
             memory=2e6 + 8.0 * (7 * items * judges + 8 * items**2) + held.get(self.rule, 0),
             remedy="Choose fewer 'columns', or lower 'starts' or 'budget'.",
         )

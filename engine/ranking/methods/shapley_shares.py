@@ -63,7 +63,8 @@ class ShapleyShares(Method):
 
     def cost(self, profile: Profile) -> Cost:
         rows = profile.rows
-        return Cost(seconds=5e-4 + 9e-8 * rows, memory=150.0 * rows, remedy="Send fewer rows.")
+        seconds = 5e-4 + rows * (5e-8 + 6e-8 * bool(self.group))
+        return Cost(seconds=seconds, memory=150.0 * rows, remedy="Send fewer rows.")
 
     def check(self, data: Dataset) -> Inputs:
         names = [self.value, *filter(None, [self.group, self.period])]

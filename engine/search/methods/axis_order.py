@@ -65,7 +65,8 @@ class AxisOrder(Method):
         if columns > LARGEST_EXACT:
             search += (self.budget or default_starts(columns)) * start_seconds(columns)
         return Cost(
-            seconds=2e-3
+            seconds=1e-3
+            + 5e-7 * min(rows, 1000)
             + 2 * columns * split_seconds(rows)
             + columns**2 * (pair_seconds(rows) / 2 + 2e-7)
             + search,

@@ -104,7 +104,12 @@ def search_cost(settings: Settings, rows: int, widths: IntVector) -> tuple[float
     preparing = 0.01 + one_pass + 1e-4 * terms + 2e-9 * terms**2
     seconds = preparing + plan_search(settings, rows, widths).allowance.seconds
     if settings.permutations:
-        repeat = plan_search(settings, rows, widths, best_only=True).allowance.seconds
+        plan = plan_search(settings, rows, widths, best_only=True)
+        repeat = plan.allowance.seconds
+        if plan.route == "branch_and_bound" and columns < rows:
+            # Every node, and the subtrees that are opened if half the terms are collinear.
+            subsets, opening = 2.0 ** min(terms, 200), opening_seconds(int(columns), int(columns))
+            repeat = min(repeat, subsets * node_seconds(widths) + 2 * subsets**0.5 * opening)
         seconds += (settings.permutations + 1) * (repeat + preparing / 4)
     responses = SHUFFLES_PER_BLOCK if settings.permutations else 1
     hinges = 3 * MARS_KNOTS * min(columns, 64) + 4 * MARS_FUNCTIONS if settings.mars_degree else 0

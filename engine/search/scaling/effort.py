@@ -98,7 +98,7 @@ class Effort:
     def seconds(self, subsets: int) -> float:
         """A whole analysis that evaluates this many subsets."""
         # Choosing among pairs means sorting all their residuals, over and over.
-        choosing = self.by_pairs * (1 + 3e-6 * self.pairs)
+        choosing = self.by_pairs * (min(1e-4 * self.pairs, 1) + 3e-6 * self.pairs)
         searching = (2 + 4 * self.by_pairs) * subsets * self.subset_seconds
         return 0.5 + 40 * self.fit_seconds + choosing + searching
 

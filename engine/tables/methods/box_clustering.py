@@ -31,10 +31,10 @@ class BoxClustering(TableMethod):
     def cost(self, profile: Profile) -> Cost:
         rows, columns = self.shape(profile)
         lines = rows + columns
-        growing = lines * (3e-6 + 4e-10 * lines)
+        growing = lines * (1.5e-6 + 1.5e-10 * lines)
         return self.table_cost(
             profile,
-            self.boxes * (growing + 4e-9 * rows * columns),
+            self.boxes * (growing + 1.2e-9 * rows * columns) + 2e-8 * rows * columns,
             8 * rows * columns + 3 * self.boxes * lines,
             "Lower 'boxes', or use a table with fewer rows and columns.",
         )

@@ -14,6 +14,7 @@ from engine.components.inputs import set_aside
 from engine.core.arrays import BoolVector
 from engine.core.dataset import Dataset
 from engine.core.errors import InputError, suggestion
+from engine.core.maps import drawing_seconds
 from engine.core.method import About, Cost, Example, other_dataset
 from engine.core.profile import Profile
 from engine.core.runner import Runner
@@ -60,7 +61,8 @@ class CorrespondenceAnalysis(TableMethod):
         rows, columns = self.shape(profile)
         rows *= 1 + len(self.stack)
         placed = (rows + columns) * min(self.dimensions, rows, columns)
-        seconds = 4e-3 + decomposition_seconds(rows, columns) + 1e-7 * placed
+        seconds = 3e-3 + decomposition_seconds(rows, columns) + 1.5e-7 * placed
+        seconds += drawing_seconds(rows) + drawing_seconds(columns)
         if self.replicates:
             seconds += (self.replicates + 1) * _replicate_seconds(rows, columns)
         return self.table_cost(

@@ -65,12 +65,13 @@ class TableClustering(TableMethod):
         effort = kmeans_effort(int(lines), int(width), self.starts)
         seconds = {
             "ward": ward_seconds(lines, width),
-            "kmeans": effort.seconds(self._counts(int(lines))),
-            "divisive": 1.5e-4 * lines + 4 * decomposition_seconds(lines, width),
+            # Lines are few for their width, and settle sooner than a cloud's rows.
+            "kmeans": 0.5 * effort.seconds(self._counts(int(lines))),
+            "divisive": 1.2e-4 * lines + 4 * decomposition_seconds(lines, width),
         }[self.algorithm]
         return self.table_cost(
             profile,
-            5e-6 * width + 4e-5 * min(lines, 200) + decomposition_seconds(lines, width) + seconds,
+            5e-6 * width + 2.5e-5 * min(lines, 200) + decomposition_seconds(lines, width) + seconds,
             lines * (14 * width + 30),
             "Use the algorithm 'kmeans' with fewer 'starts', or a smaller table.",
         )

@@ -103,5 +103,5 @@ class TwoWayClustering(TableMethod):
     def _start_seconds(self, rows: float, columns: float) -> float:
         lines, clusters = rows + columns, self.row_clusters + self.column_clusters
         blocks = self.row_clusters * self.column_clusters
-        step = 6e-5 + rows * columns * (2e-9 + 5e-11 * clusters) + lines * (6e-8 + 1e-8 * blocks)
-        return (2.6 * np.log2(2 + lines) + 5) * step
+        step = 1.5e-4 + rows * columns * (7e-10 + 3e-10 * clusters) + lines * (3e-8 + 5e-9 * blocks)
+        return 3 * lines**0.3 * (clusters / 4) ** 0.6 * step
