@@ -1,6 +1,6 @@
 """Reading CSV, alone and through HTTP, beside pyarrow's own typed read on one thread."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +14,8 @@ from benchmarks.harness import Comparison, peak_memory, timed
 from service.reading import read_file
 from tests.support.api import Api
 from tests.support.servers import serve
+
+_REPEATS = 5
 
 
 def observations(seed: int, rows: int = 1_160_000) -> pa.Table:
@@ -42,28 +44,42 @@ def survey(seed: int, rows: int = 1_100_000) -> pa.Table:
     return pa.table({"id": [f"person{number}" for number in range(rows)], **answers})
 
 
+def gaps(seed: int, rows: int = 1_200_000) -> pa.Table:
+    random = np.random.default_rng(seed)
+    values = random.normal(50, 9, (8, rows)).round(6)
+    texts = (pa.array(each, mask=random.random(rows) < 0.03).cast(pa.string()) for each in values)
+    return pa.table({f"x{at}": each.fill_null("NA") for at, each in enumerate(texts)})
+
+
+def digits(seed: int, rows: int = 1_000_000) -> pa.Table:
+    answers = np.random.default_rng(seed).integers(1, 6, (50, rows), dtype=np.int8)
+    return pa.table({f"q{at}": each for at, each in enumerate(answers)})
+
+
 def measure(api: Api) -> Iterator[Comparison]:
     shapes: dict[str, Callable[[int], pa.Table]] = {
         "100 MB of observations": observations,
+        "100 MB of numbers with `NA`": gaps,
         "100 MB of text": survey,
+        "100 MB of single digits": digits,
+        "100 MB in 5,000 columns": partial(matrix, rows=2250, columns=5000),
         "a 2,000 x 2,000 matrix": partial(matrix, rows=2000, columns=2000),
-        "500 rows of 5,000 columns": partial(matrix, rows=500, columns=5000),
         "100 rows of 20,000 columns": partial(matrix, rows=100, columns=20_000),
     }
     with TemporaryDirectory() as directory:
         path = Path(directory) / "table.csv"
         for work, make in shapes.items():
-            yield from _compare(api, work, [make(seed) for seed in range(3)], path)
+            yield from _compare(api, work, map(make, range(_REPEATS)), path)
 
 
-def _compare(api: Api, work: str, tables: list[pa.Table], path: Path) -> Iterator[Comparison]:
+def _compare(api: Api, work: str, tables: Iterable[pa.Table], path: Path) -> Iterator[Comparison]:
     uploads = []
     for table in tables:  # each once, since the service does not store the same bytes twice
         pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
         uploads.append(timed(partial(_upload, api, path), 1))
     one_thread = pyarrow.csv.ReadOptions(use_threads=False)
-    peer_seconds, expected = timed(lambda: pyarrow.csv.read_csv(path, one_thread))
-    seconds, reading = timed(lambda: read_file(path))
+    peer_seconds, expected = timed(lambda: pyarrow.csv.read_csv(path, one_thread), _REPEATS)
+    seconds, reading = timed(lambda: read_file(path), _REPEATS)
     beside = partial(Comparison, peer="pyarrow", peer_seconds=peer_seconds, target=0.5)
     yield beside(work=f"{work}, the reader", seconds=seconds, agrees=reading.table.equals(expected))
     memory = _added_memory(path) / path.stat().st_size

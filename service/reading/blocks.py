@@ -24,7 +24,7 @@ from service.reading.threads import map_ahead
 
 LONGEST_LINE = 2**23
 _BLOCK = 2**20
-_JOINED = 2**24
+_JOINED, _GROUPS = 2**24, 8
 _PER_COLUMN = 2**13  # about the bytes that Arrow spends on each column of each block
 
 
@@ -79,8 +79,10 @@ class BlockParser:
         if not self._as_one:
             return columns
         cells, rows = columns[0], len(columns[0]) // self._shape.width
-        dealt = cells.take(np.arange(len(cells), dtype=np.int32).reshape(rows, -1).T.ravel())
-        return [dealt.slice(start, rows) for start in range(0, len(dealt), rows)]
+        by_column = np.arange(len(cells), dtype=np.int32).reshape(rows, -1).T
+        # In groups, each of which is freed once its columns are typed.
+        dealt = (cells.take(group.ravel()) for group in np.array_split(by_column, _GROUPS))
+        return [each.slice(at, rows) for each in dealt for at in range(0, len(each), rows)]
 
     def _parts(self, attempts: Iterator[_Attempt]) -> Iterator[pa.Table]:
         after_gap = False

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -18,12 +19,15 @@ _CONVINCING = 0.65  # any less, and a lone £ passes for Japanese, or Genève fo
 
 def detect_encoding(path: Path) -> tuple[str, list[str]]:
     """The encoding, with a note unless it is UTF-8."""
-    found = bytesense.from_path(
-        path,
-        cp_isolation=_UNICODE + _CODE_PAGES,
-        encoding_hint="utf-8",
-        min_confidence=_CONVINCING,
-    )
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, 2**16), b"")
+        found = bytesense.detect_stream(
+            # It copies all that it is shown, and more ASCII would tell it nothing.
+            chain(islice(blocks, 1), filterfalse(bytes.isascii, blocks)),
+            cp_isolation=_UNICODE + _CODE_PAGES,
+            encoding_hint="utf-8",
+            min_confidence=_CONVINCING,
+        )
     if found.status == "binary":
         detail = "The file is not text. Set 'encoding', or send CSV, xlsx, ods, Parquet or JSON."
         raise InputError("unsupported_format", detail)
