@@ -193,7 +193,7 @@ def measure(name: str, shape: Shape, params: Params, seed: int) -> tuple[float, 
     """The estimate, and the least CPU time of a few runs."""
     method, data = methods()[name](**named(shape, params)), shape.draw(stream(seed, *shape[1:]))
     times: list[float] = []
-    while len(times) < 3 and sum(times) < 0.4:
+    while len(times) < 3 and sum(times) < 0.8:  # the first may also have to import
         start = time.process_time()
         analyse(method, data, seed)
         times.append(time.process_time() - start)

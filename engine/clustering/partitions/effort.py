@@ -65,8 +65,8 @@ def kmeans_effort(rows: int, columns: int, starts: int, fuzzy: bool = False) -> 
         least_sample=8192,
         sample_per_cluster=200,
         overhead=2.5e-3 if fuzzy else 1.2e-4 + 5e-7 * columns,
-        per_row=(1e-8 if fuzzy else 4e-9) * (columns + 10),
-        per_pair=1e-8 * (columns + 20) if fuzzy else 4e-9 * (columns + 4),
+        per_row=1e-8 * (columns + 10) if fuzzy else 2e-9 * (columns + 20),
+        per_pair=1e-8 * (columns + 20) if fuzzy else 1.8e-9 * (columns + 10),
     )
 
 
