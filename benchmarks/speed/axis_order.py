@@ -58,8 +58,8 @@ def measure(api: Api) -> Iterator[Comparison]:
     for seed, (rows, sizes, noise) in enumerate(SHAPES, start=100):
         table, _ = planted(np.random.default_rng(seed), rows, sizes, noise)
         columns = list(table.values())
-        peer_seconds, theirs = timed(partial(papers_order, columns), repeats=1 if rows > 500 else 5)
-        seconds, found = timed(partial(arrange_axes, columns))
+        peer_seconds, theirs = timed(partial(papers_order, columns), 1 if rows > 500 else 50)
+        seconds, found = timed(partial(arrange_axes, columns), 3 if rows > 500 else 50)
         recovered = tuple(len(each.columns) for each in found.structures) == sizes
         compared = partial(Comparison, peer="NumPy", peer_seconds=peer_seconds)
         work = f"axis order, {rows:,} x {len(columns):,}, {sum(sizes):,} in structures"

@@ -21,7 +21,7 @@ _FAILED_JUMPS = 2
 _HOPE = 2.5
 _PASSES_PER_CALL, _WORK_PER_CALL = 200, 2**30
 _STEPS_PER_CHECK = 10
-_PLAIN_STEPS, _MOMENTUM = 5, 0.93
+_PLAIN_STEPS, _MOMENTUM, _STEPS_PER_SURVEY = 5, 0.93, 2
 
 
 def kmeans(
@@ -113,6 +113,8 @@ class MeanSteps(RowSteps[Matrix]):
         self.steps += 1
         if self.steps % _STEPS_PER_CHECK == 0 and self._stalled(model):
             return 0
+        if self._rivals_will_do() and (moved := self._move() / len(self.points)) >= self.settled:
+            return moved
         points, weights, state = self.points, self.weights, self.state
         rows = np.empty_like(self.labels)
         rows, step = rows[: doubt(state, state.safe, rows)], max(_WORK_PER_CALL // model.size, TILE)
@@ -147,6 +149,10 @@ class MeanSteps(RowSteps[Matrix]):
         )
         self.steps, self.checked_loss = 0, np.inf
 
+    def _rivals_will_do(self) -> bool:
+        """Whether this step may use the last one's."""
+        return False
+
     def _move(self) -> int:
         passes = min(1 + _WORK_PER_CALL // self.points.size, _PASSES_PER_CALL)
         return transfer(self.points, self.weights, self.state, self.state.means, passes)
@@ -172,6 +178,10 @@ class _CoastingSteps(MeanSteps):
             if np.vdot(self.means - self.state.marks, velocity) > 0:
                 self.state.means[:] += _MOMENTUM * velocity
         return self.means
+
+    def _rivals_will_do(self) -> bool:
+        """They change slowly, and finding them takes most of a step."""
+        return self.steps > _PLAIN_STEPS and self.steps % _STEPS_PER_SURVEY > 0
 
     def _move(self) -> int:
         self.previous, self.means = self.means, self.means.copy()
