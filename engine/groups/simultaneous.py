@@ -20,6 +20,7 @@ from engine.groups.moments import COLLINEAR, pool, successive_gains
 Constraint = Literal["weights", "structure", "pattern", "none"]
 
 _STRETCHES = [8 * 2**number for number in range(8)]  # of steps, between two rescalings
+_FLATTERY = 1e-7  # relative, and more than the rounding of a sound fit
 
 
 class Ascent(NamedTuple):
@@ -113,23 +114,25 @@ def _ascend(forms: Cube, links: Cube, shares: Vector, start: Matrix) -> Ascent:
     values, vectors = np.linalg.eigh(pool(forms, shares))
     kept = values > COLLINEAR**1.5 * values[-1]
     whitener = vectors[:, kept] / np.sqrt(values[kept])
-    whitened = (whitener * values[kept]).T @ start
+    whitened = np.linalg.qr((whitener * values[kept]).T @ start).Q
+    loss = partial(_loss, forms, links, shares, whitener)
     for steps in _STRETCHES:
-        whitened = np.linalg.qr(whitened).Q
         common = whitener @ whitened
         patterns = links @ common @ np.linalg.inv(common.T @ forms @ common)
         curves, turn = np.linalg.eigh(pool(patterns.mT @ patterns, shares))
         found = minimize(
-            partial(_loss, forms, links, shares, whitener),
+            loss,
             (whitened @ turn * np.sqrt(np.maximum(curves / curves[-1], COLLINEAR))).ravel(),
             jac=True,
             method="L-BFGS-B",
             options={"ftol": 1e-14, "gtol": 1e-9, "maxiter": steps},
         )
-        whitened = found.x.reshape(whitened.shape)
-        if converged := bool(found.nit < steps):
+        # A long step can leave the columns nearly parallel, and rounding then flatters the fit.
+        whitened = np.linalg.qr(found.x.reshape(whitened.shape)).Q
+        explained = -float(loss(whitened.ravel())[0])
+        if converged := bool(found.nit < steps and -found.fun < explained * (1 + _FLATTERY)):
             break
-    return Ascent(whitener @ whitened, -float(found.fun), converged)
+    return Ascent(whitener @ whitened, explained, converged)
 
 
 def _loss(

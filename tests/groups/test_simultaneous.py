@@ -46,6 +46,19 @@ def test_components_of_very_unequal_variance_take_few_steps(monkeypatch):
     assert len(steps) < 2 * 200
 
 
+@pytest.mark.parametrize("seed", [68, 98, 131])
+def test_rounding_does_not_choose_the_start_among_very_unequal_columns(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(3, 40, 6)) @ rng.normal(size=(3, 6, 6)) * 10 ** rng.uniform(0, 6, 6)
+
+    def lost(constraint):
+        found = simultaneous_components(rows.mT @ rows, np.ones(3) / 3, 5, constraint)
+        basis = np.linalg.qr(rows @ found.weights).Q
+        return np.square(rows - basis @ (basis.mT @ rows)).sum()
+
+    assert lost("weights") <= lost("pattern")
+
+
 @pytest.mark.parametrize("constraint", ["weights", "structure"])
 @pytest.mark.parametrize("seed", range(3))
 def test_alternating_least_squares_does_no_better(constraint, seed):
