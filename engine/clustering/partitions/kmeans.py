@@ -8,18 +8,24 @@ from engine.clustering.groupings import totals
 from engine.clustering.partitions.alternation import LARGE, Fit, RowSteps, alternate, fill_empty
 from engine.clustering.partitions.effort import kmeans_effort
 from engine.clustering.partitions.intervals import interval_means
-from engine.clustering.partitions.nearest import TILE, centroids, nearest, own_distances
+from engine.clustering.partitions.nearest import (
+    WORK_PER_CALL,
+    centroids,
+    in_calls,
+    nearest,
+    own_distances,
+)
 from engine.clustering.partitions.search import Found, best_partitions
 from engine.clustering.partitions.transfers import Descent, doubt, survey, transfer
 from engine.clustering.seeding import spread_rows
 from engine.core.arrays import IntVector, Matrix, Vector
-from engine.core.runner import INLINE, Runner, checkpoint
+from engine.core.runner import INLINE, Runner
 
 _FAILED_JUMPS = 2
 # A jump seldom pays if the centre is worth more than the sum of squares along the axis to be split.
 # The bar rises by this times the axis' share of its cluster, as a split along noise gains little.
 _HOPE = 2.5
-_PASSES_PER_CALL, _WORK_PER_CALL = 200, 2**30
+_PASSES_PER_CALL = 200
 _STEPS_PER_CHECK = 10
 _PLAIN_STEPS, _MOMENTUM, _STEPS_PER_SURVEY = 5, 0.93, 2
 
@@ -115,13 +121,11 @@ class MeanSteps(RowSteps[Matrix]):
             return 0
         if self._rivals_will_do() and (moved := self._move() / len(self.points)) >= self.settled:
             return moved
-        points, weights, state = self.points, self.weights, self.state
         rows = np.empty_like(self.labels)
-        rows, step = rows[: doubt(state, state.safe, rows)], max(_WORK_PER_CALL // model.size, TILE)
-        for start in range(0, len(rows), step):
-            checkpoint()
-            survey(points, weights, rows[start : start + step], state)
-        return self._move() / len(points)
+        rows = rows[: doubt(self.state, self.state.safe, rows)]
+        for part in in_calls(len(rows), model):
+            survey(self.points, self.weights, rows[part], self.state)
+        return self._move() / len(self.points)
 
     def estimate(self) -> Matrix:
         """Summed afresh, which clears the rounding of the transfers."""
@@ -154,7 +158,7 @@ class MeanSteps(RowSteps[Matrix]):
         return False
 
     def _move(self) -> int:
-        passes = min(1 + _WORK_PER_CALL // self.points.size, _PASSES_PER_CALL)
+        passes = min(1 + WORK_PER_CALL // self.points.size, _PASSES_PER_CALL)
         return transfer(self.points, self.weights, self.state, self.state.means, passes)
 
     def _stalled(self, model: Matrix) -> bool:

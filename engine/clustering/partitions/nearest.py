@@ -4,6 +4,7 @@ None uses BLAS, whose rounding depends on how many rows there are: a row scores 
 in a batch. Distances are taken from differences, so a far outlier costs the others no digits.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,11 @@ import numpy as np
 from engine.clustering.distances import square_between, squares_to
 from engine.core.arrays import Cube, IntVector, Matrix, Vector
 from engine.core.kernels import kernel, subroutine
-from engine.core.runner import checkpoint
+from engine.core.runner import checkpoint, spans
 
 TILE = 128  # rows that are transposed together, to run side by side in vector lanes
 _WIDE = 12  # columns, from which they fill the lanes themselves and transposing does not pay
-_WORK_PER_CALL = 2**30
+WORK_PER_CALL = 2**30
 
 
 class Nearest(NamedTuple):
@@ -24,14 +25,18 @@ class Nearest(NamedTuple):
     second: Vector  # and to the runner-up
 
 
+def in_calls(rows: int, centres: Matrix) -> Iterator[slice]:
+    """Runs of rows to compare with the centres at a time, so that a job can be cancelled."""
+    for span in spans(rows, max(WORK_PER_CALL // centres.size, TILE)):
+        checkpoint()
+        yield slice(span.start, span.stop)
+
+
 def nearest(points: Matrix, centres: Matrix, rows: IntVector | None = None) -> Nearest:
     """For every row, or for those at the positions `rows`."""
     rows = np.arange(len(points)) if rows is None else rows
     labels, first, second = np.empty_like(rows), np.empty(len(rows)), np.empty(len(rows))
-    step = max(_WORK_PER_CALL // centres.size, TILE)
-    for start in range(0, len(rows), step):
-        checkpoint()
-        part = slice(start, start + step)
+    for part in in_calls(len(rows), centres):
         _find_nearest(points, rows[part], centres, labels[part], first[part], second[part])
     return Nearest(labels, first, second)
 
