@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.core.text import count_distinct
 from service.reading.cells import (
     Column,
     Doubt,
@@ -191,7 +192,7 @@ def _likely_kind(present: pa.ChunkedArray) -> Kind:
 def _strays_are_few(column: Column) -> bool:
     if column.strays is None or 4 * filled(column.strays) <= filled(column.values):
         return True
-    words, values = (pc.count_distinct(each).as_py() for each in (column.strays, column.values))
+    words, values = count_distinct(column.strays), count_distinct(column.values)
     return words < min(values, 4) or (words == 1 and filled(column.strays) <= filled(column.values))
 
 

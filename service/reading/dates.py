@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.core.text import count_distinct
 from service.reading.cells import (
     Column,
     Doubt,
@@ -118,10 +119,10 @@ def _may_start_with_the_year(text: pa.ChunkedArray) -> bool:
     """As 20/01/05 may, unless the first part varies more than the last, as days do."""
     if matching(text, _YEAR_FIRST).sum() < filled(text):
         return False
-    levels = decoded(pc.unique(text))
+    levels = decoded(pa.chunked_array([pc.unique(text)]))
     first, last = (pc.utf8_slice_codeunits(levels, at, at + 2) for at in (0, 6))
     is_no_day = pc.max(first).as_py() > "31"
-    return is_no_day or pc.count_distinct(first).as_py() <= pc.count_distinct(last).as_py()
+    return is_no_day or count_distinct(first) <= count_distinct(last)
 
 
 def _doubt(

@@ -102,7 +102,7 @@ def _years_are_names(years: list[str], values: list[str], has_corner: bool) -> b
     """Or else they may be dates of birth, or salaries, like the `values` below them."""
     if values and not any(map(_NEAR_A_YEAR.fullmatch, values)):
         return True
-    steps = {b - a for a, b in pairwise(_integers([year.removesuffix(".0") for year in years]))}
+    steps = _steps([year.removesuffix(".0") for year in years])
     is_regular = len(steps) == 1 and abs(min(steps)) in _USUAL_STEPS
     is_long_run = len(years) > 2 and (_rise(years) or _rise(years[::-1]))
     are_unlike = 2 * sum(_are_years([value]) for value in values) < len(values)
@@ -117,8 +117,12 @@ def _integers(cells: list[str]) -> list[int]:
     return list(map(int, cells)) if all(re.fullmatch("[0-9]{1,9}", c) for c in cells) else []
 
 
+def _steps(cells: list[str]) -> set[int]:
+    return {b - a for a, b in pairwise(_integers(cells))}
+
+
 def _counts_up(cells: list[str]) -> bool:
-    return {b - a for a, b in pairwise(_integers(cells))} == {1}
+    return _steps(cells) == {1}
 
 
 def _are_years(cells: list[str]) -> bool:
@@ -128,8 +132,8 @@ def _are_years(cells: list[str]) -> bool:
 
 def _are_a_scale(cells: list[str]) -> bool:
     """Evenly spaced, as wavelengths or doses are."""
-    steps = [b - a for a, b in pairwise(_integers(cells))]
-    return len(steps) > 1 and len(set(steps)) == 1 and steps[0] != 0
+    steps = _steps(cells)
+    return len(cells) > 2 and len(steps) == 1 and steps != {0}
 
 
 def _rise(cells: list[str]) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from typing import Literal
 
@@ -16,7 +15,6 @@ from engine.core.text import count_distinct
 from service.reading.cells import Column, matching
 from service.reading.grid import Grid
 from service.reading.refusals import option_needed
-from service.reading.threads import LONG_COLUMN, map_ahead
 
 _SURELY = (
     r"(grand |sub-? ?|row |col(umn)? )?(totals?|sums?)|totaa?l(e|es|t|i)?|(gesamt)?summe|"
@@ -65,10 +63,8 @@ def _ambiguous(grid: Grid, row: int, doubt: str) -> InputError:
 
 
 def _rows_named(columns: dict[str, Column], pattern: str) -> list[int]:
-    texts = list(_texts(columns))
-    is_long = any(len(text) >= LONG_COLUMN for text in texts)
-    named = map_ahead(partial(matching, pattern=pattern), texts, is_long)
-    return np.flatnonzero(np.any(list(named), axis=0)).tolist()
+    named = np.any([matching(text, pattern) for text in _texts(columns)], axis=0)
+    return np.flatnonzero(named).tolist()
 
 
 @np.errstate(all="ignore")
@@ -103,8 +99,10 @@ def mark_total_columns(columns: dict[str, Column], has_total_row: bool) -> list[
     named = np.flatnonzero(matching(pa.chunked_array([names]), _MAYBE))[-_MOST_TOTALS:].tolist()
     # Among observations, an unnamed sum is as likely to be the response.
     is_table = has_total_row or _is_table_of_counts(columns, names)
+    candidates = {*named, len(names) - 1} if is_table else set(named)
     totals: list[str] = []
-    for at in sorted({*named, *[len(names) - 1] * is_table}, key=lambda at: at or len(names)):
+    # A total is no part of another, and a first column's parts are known only after the rest.
+    for at in sorted(candidates, key=lambda at: (at == 0, at)):
         parts = [name for name in names[:at] or names[1:] if name not in totals]
         is_named = at in named
         if _sums_across(columns, parts, names[at], _ROUNDING if is_named else 1e-9, is_named):
