@@ -5,18 +5,21 @@ is touched before its bytes are written, and stays locked while they are deleted
 same content again can never race with collecting it.
 """
 
-import hashlib
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
+from blake3 import blake3
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from workers.blob_files import Content, open_files, sync
 from workers.database import Database
 from workers.schema import blob_holders, blobs
 from workers.settings import WorkerSettings
+
+_SYNCED_AT_ONCE = 2**23
+new_digest = blake3  # SHA-256 would take a seventh of a large upload's work
 
 
 class Blobs:
@@ -73,23 +76,20 @@ def let_go(connection: Connection, holder: str) -> None:
 
 def digest_of(content: Content) -> str:
     if isinstance(content, bytes):
-        return hashlib.sha256(content).hexdigest()
-    with content.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return new_digest(content).hexdigest()
+    return new_digest().update_mmap(content).hexdigest()
 
 
 def digest_while_writing(path: Path, write: Callable[[], None]) -> str:
     """`write` fills the new file from start to end, on another thread, and this one follows it."""
-
-    def write_and_sync() -> None:
-        write()
-        sync(path)
-
-    digest, finished = hashlib.sha256(), False
+    digest, finished, synced = new_digest(), False, 0
     with path.open("x+b") as file, ThreadPoolExecutor(1) as beside:
-        writing = beside.submit(write_and_sync)
+        writing = beside.submit(write)
         while not finished:
             finished = bool(wait([writing], timeout=0.005).done)
+            if file.tell() - synced > _SYNCED_AT_ONCE:  # so that little is left to wait for
+                synced = file.tell()
+                sync(path)
             while block := file.read(2**18):
                 digest.update(block)
     writing.result()

@@ -1,9 +1,11 @@
 """Tables as Parquet blobs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from engine.core.dataset import Dataset
@@ -12,8 +14,7 @@ from workers.blobs import Blobs, digest_of, digest_while_writing
 from workers.records import StoredTable
 
 _CELLS_PER_GROUP = 2_000_000  # what a page of rows has to decode
-_LEVELS = pa.dictionary(pa.int32(), pa.string())
-_REPEATING = pa.string(), _LEVELS, pa.int8()
+_ROWS_GLANCED_AT = 2000
 
 
 def write_parquet(table: pa.Table, sink: object) -> None:
@@ -23,7 +24,7 @@ def write_parquet(table: pa.Table, sink: object) -> None:
     for at, field in enumerate(fields):
         if field.type == pa.int8():
             fields[at] = field.with_type(pa.int64())
-        elif field.type == _LEVELS and len(table[at].chunk(0).dictionary) > rows:
+        elif pa.types.is_dictionary(field.type) and len(table[at].chunk(0).dictionary) > rows:
             fields[at] = field.with_type(pa.string())  # each group would get all the levels
     stored = pa.schema(fields, given.metadata)
     with pq.ParquetWriter(
@@ -31,13 +32,22 @@ def write_parquet(table: pa.Table, sink: object) -> None:
         stored,
         # Other numbers gain little from either, and are written several times faster without.
         compression="none",
-        use_dictionary=[field.name for field in given if field.type in _REPEATING],
+        use_dictionary=[field.name for field in given if _repeats(table[field.name])],
+        column_encoding={
+            each.name: "DELTA_BINARY_PACKED" for each in given if each.type == pa.int8()
+        },
         write_statistics=False,
-        store_schema=_LEVELS not in stored.types,
+        store_schema=not any(map(pa.types.is_dictionary, stored.types)),
     ) as writer:
         for start in range(0, max(len(table), 1), rows):
             group = table[start : start + rows]
             writer.write_table(group if stored == given else group.cast(stored), rows)
+
+
+def _repeats(values: pa.ChunkedArray) -> bool:
+    if values.type == pa.string():
+        return len(pc.unique(values[:_ROWS_GLANCED_AT])) < _ROWS_GLANCED_AT
+    return pa.types.is_dictionary(values.type)
 
 
 def parquet_bytes(table: pa.Table) -> bytes:
@@ -45,10 +55,12 @@ def parquet_bytes(table: pa.Table) -> bytes:
     return sink.getvalue().to_pybytes()
 
 
-def store_table(blobs: Blobs, table: pa.Table, profile: Profile) -> StoredTable:
-    described = profile.model_dump_json().encode()
-    with blobs.files.scratch_file() as path:
+def store_table(blobs: Blobs, table: pa.Table, describe: Callable[[], Profile]) -> StoredTable:
+    """The table is described while it is written."""
+    with blobs.files.scratch_file() as path, ThreadPoolExecutor(1) as beside:
+        profile = beside.submit(describe)
         parquet = digest_while_writing(path, lambda: write_parquet(table, path))
+        described = profile.result().model_dump_json().encode()
         blobs.put_digested({parquet: path, (stored_profile := digest_of(described)): described})
     return StoredTable(parquet=parquet, profile=stored_profile)
 

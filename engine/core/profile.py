@@ -96,13 +96,7 @@ def profile_column(name: str, values: pa.ChunkedArray, role: Role | None = None)
     if kind == "category" and not empty:
         distinct = count_distinct(values)
     elif not empty:
-        # Sorting numbers is many times faster than hashing them.
-        chunks = (values.drop_null() if values.null_count else values).chunks
-        present = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks])
-        ordered = present if kind == "number" else present.view(np.int64)
-        if ordered.itemsize == 1:
-            ordered = ordered.astype(np.int32)  # NumPy sorts these ten times faster
-        ordered.sort()
+        ordered = _ordered(values)  # many times faster than hashing
         distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
         if kind == "number":
             minimum, maximum = float(ordered[0]), float(ordered[-1])
@@ -117,6 +111,21 @@ def profile_column(name: str, values: pa.ChunkedArray, role: Role | None = None)
         minimum=minimum,
         maximum=maximum,
     )
+
+
+def _ordered(values: pa.ChunkedArray) -> np.ndarray:
+    """Without the nulls. Dates become integers."""
+    count = len(values) - values.null_count
+    # Among floats they become NaN, which sorts last.
+    if values.null_count and not pa.types.is_floating(values.type):
+        values = values.drop_null()
+    if pa.types.is_temporal(values.type):
+        values = values.cast(pa.int32() if values.type.bit_width == 32 else pa.int64())
+    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks]
+    # NumPy sorts bytes ten times slower.
+    ordered = np.concatenate(chunks, dtype=np.int32 if values.type.bit_width == 8 else None)
+    ordered.sort()
+    return ordered[:count]
 
 
 def profile_table(table: pa.Table) -> Profile:

@@ -78,7 +78,7 @@ def derive(
     return DatasetContent(
         name=derivation.name or source.name,
         original=source.original,
-        table=store_table(blobs, reading.table, reading.profile),
+        table=store_table(blobs, reading.table, lambda: reading.profile),
         notes=reading.notes,
         options=options.model_dump(exclude_defaults=True),
         types=types,

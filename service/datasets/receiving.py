@@ -1,17 +1,17 @@
 """An upload, from the wire to a scratch file."""
 
-import shutil
-from collections.abc import AsyncGenerator
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
-from anyio import to_thread
 from fastapi import Request
 from pydantic import ByteSize
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 
 from service.bodies import limited_stream
-from service.errors import ApiError
+from service.datasets.forms import FormFile
+from workers.blobs import new_digest
 
 _BLOCK = 2**20
 _FILE = {"type": "string", "format": "binary"}
@@ -28,31 +28,45 @@ UPLOAD_BODY = {
 }
 
 
-async def receive(request: Request, path: Path, limit: ByteSize) -> str | None:
-    """Write the upload to `path`, and return its file name if it came with one."""
+@dataclass(frozen=True)
+class Upload:
+    scratch_file: Path
+    digest: str
+    name: str | None
+
+
+async def receive(request: Request, path: Path, name: str | None, limit: ByteSize) -> Upload:
+    """One block is digested and written while the next arrives."""
     chunks = limited_stream(request, limit, "Leave out the columns or rows that you do not need.")
-    with path.open("wb") as file:
-        if not request.headers.get("content-type", "").startswith("multipart/form-data"):
-            pending = bytearray()
-            async for chunk in chunks:
-                pending += chunk
-                if len(pending) >= _BLOCK:  # a trip to a thread costs more than a small write
-                    await to_thread.run_sync(file.write, pending)
-                    pending.clear()
-            await to_thread.run_sync(file.write, pending)
-            return None
-        upload = await _file_field(request, chunks)
-        with upload.file:
-            await to_thread.run_sync(shutil.copyfileobj, upload.file, file, _BLOCK)
-        return upload.filename
+    content_type, digest = request.headers.get("content-type", ""), new_digest()
+    form = FormFile(content_type) if content_type.startswith("multipart/form-data") else None
+
+    def keep(pending: list[bytes]) -> None:
+        block = b"".join(pending)
+        for content in form.content_in(block) if form else [memoryview(block)]:
+            digest.update(content)
+            file.write(content)
+
+    with path.open("wb") as file, ThreadPoolExecutor(1) as beside:
+        keeping: list[Future[None]] = []
+        async for block in _blocks(chunks):
+            keeping.append(beside.submit(keep, block))
+            if len(keeping) > 2:
+                await asyncio.wrap_future(keeping.pop(0))
+        for each in keeping:
+            await asyncio.wrap_future(each)
+    if form:
+        form.check_whole()
+        name = name or form.name
+    return Upload(path, digest.hexdigest(), name)
 
 
-async def _file_field(request: Request, chunks: AsyncGenerator[bytes, None]) -> UploadFile:
-    try:
-        form = await MultiPartParser(request.headers, chunks, max_files=1).parse()
-    except (MultiPartException, ValueError):
-        form = None
-    if form and isinstance(upload := form.get("file"), UploadFile):
-        return upload
-    detail = "Send one file in the multipart field 'file', or the file itself as the body."
-    raise ApiError(422, "no_file", detail)
+async def _blocks(chunks: AsyncIterator[bytes]) -> AsyncIterator[list[bytes]]:
+    """A trip to a thread costs more than a small write."""
+    pending, size = [], 0
+    async for chunk in chunks:
+        pending.append(chunk)
+        if (size := size + len(chunk)) >= _BLOCK:
+            yield pending
+            pending, size = [], 0
+    yield pending

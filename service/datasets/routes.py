@@ -76,12 +76,10 @@ async def upload_dataset(
     """
     storage = service.storage
     with storage.blobs.files.scratch_file() as path:
-        file_name = await receive(request, path, service.settings.max_upload_size)
+        upload = await receive(request, path, options.name, service.settings.max_upload_size)
 
         def store() -> Dataset:
-            content = ingest(
-                storage.blobs, path, options.name or file_name, options, service.settings
-            )
+            content = ingest(storage.blobs, upload, options, service.settings)
             return _describe(storage.datasets.add(owner, content), storage.blobs)
 
         dataset = await to_thread.run_sync(store, limiter=service.parsers)

@@ -32,7 +32,7 @@ def inline_source(storage: Storage, columns: dict[str, list[Cell]], limits: Tabl
     return Source(
         profile=reading.profile,
         load=lambda names: Dataset.of(reading.table.select(names), reading.profile),
-        store=partial(store_table, storage.blobs, reading.table, reading.profile),
+        store=partial(store_table, storage.blobs, reading.table, lambda: reading.profile),
     )
 
 

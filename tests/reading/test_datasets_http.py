@@ -7,8 +7,10 @@ import pytest
 from engine.core.errors import InputError
 from service.datasets import derivation
 from service.datasets.ingest import ingest
+from service.datasets.receiving import Upload
 from service.settings import TableLimits
 from tests.support.api import body
+from workers.blobs import digest_of
 from workers.settings import WorkerSettings
 from workers.storage import Storage
 
@@ -64,7 +66,7 @@ def test_a_failed_upload_leaves_nothing(tmp_path):
     with storage.blobs.files.scratch_file() as path:
         path.write_text("a,b\n1,2\n3,4\n5\n")
         with pytest.raises(InputError):
-            ingest(storage.blobs, path, None)
+            ingest(storage.blobs, Upload(path, digest_of(path), None))
     assert not [path for path in (tmp_path / "blobs").rglob("*") if path.is_file()]
 
 
@@ -164,7 +166,7 @@ def test_a_file_that_is_no_longer_read_as_it_was_is_not_derived_from(tmp_path, r
     blobs = storage.blobs
     with blobs.files.scratch_file() as path:
         path.write_text("a,b\n1,2\n")
-        content = ingest(blobs, path, None)
+        content = ingest(blobs, Upload(path, digest_of(path), None))
     content = content.model_copy(update={"original": blobs.put(read_now.encode())[0]})
     source, changes = (
         SimpleNamespace(id="ds", content=content),

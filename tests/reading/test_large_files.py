@@ -1,7 +1,6 @@
 """What only large files meet: the ends of blocks, threads, and wide tables parsed as one column."""
 
 import csv
-import hashlib
 import io
 import time
 
@@ -15,7 +14,7 @@ from engine.core.text import count_distinct
 from service.reading import blocks
 from tests.support.api import body
 from tests.support.reading import column, read, refusal
-from workers.blobs import digest_while_writing
+from workers.blobs import digest_of, digest_while_writing
 
 ROWS = "name,x,note\n" + "".join(f"r{n},{n}.5,plain\n" for n in range(120))
 ENDINGS = {
@@ -161,7 +160,7 @@ def test_a_file_is_digested_whole_however_slowly_it_is_written(tmp_path):
                 time.sleep(0.01)
                 file.write(part)
 
-    assert digest_while_writing(path, write) == hashlib.sha256(b"".join(parts)).hexdigest()
+    assert digest_while_writing(path, write) == digest_of(b"".join(parts))
     with pytest.raises(ZeroDivisionError):
         digest_while_writing(tmp_path / "failed", lambda: 1 / 0)
 
