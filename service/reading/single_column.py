@@ -22,6 +22,8 @@ def is_single_column(lines: list[str], dialect: Dialect, headed: bool) -> bool:
     if above := [line for line in top if kind_of(line) == "word"]:
         # 1,5 or 3 May 2020 is one value unless the header has names for its parts.
         names, parts = (line.count(dialect.separator) for line in (above[-1], split[0]))
+        if not names and _may_be_titled_pairs(above[-1], values):
+            raise _one_or_two(split[0], "comma")
         return not names or (names != parts and kind_of(split[0]) == "date")
     if kind_of(split[0]) == "date":
         return True
@@ -32,6 +34,13 @@ def is_single_column(lines: list[str], dialect: Dialect, headed: bool) -> bool:
     if len(split) < len(lines) - len(words) or any(re.search(r",0\d", value) for value in split):
         return True
     raise _one_or_two(split[0], "comma")
+
+
+def _may_be_titled_pairs(heading: str, values: list[str]) -> bool:
+    """Two decimals would soon begin with a zero, and one or three are more usual as decimals."""
+    pairs = [re.fullmatch(r"-?\d+,(0|[1-9]\d*)", value) for value in values]
+    lengths = {len(pair[1]) for pair in pairs if pair}
+    return " " in heading and all(pairs) and lengths not in ({1}, {3})
 
 
 def _one_or_two(line: str, separator: str) -> InputError:

@@ -125,6 +125,8 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
         ("x\n1\n\n3\n\n", {"x": [1, None, 3]}),
         ("x\nNA\n1\n3\n", {"x": [None, 1, 3]}),
         ("x\n1,5\n2,25\n3,5\n", {"x": [1.5, 2.25, 3.5]}),
+        ("mass in kg\n70,5\n82,0\n", {"mass in kg": [70.5, 82]}),
+        ("unit price\n12,50\n3,05\n", {"unit price": [12.5, 3.05]}),
         ("city\nNew York\nSan Diego\n", {"city": ["New York", "San Diego"]}),
         (
             'home town\nRome\n"Bath, UK"\nNew York\n',
@@ -273,6 +275,7 @@ def test_a_backslash_first_escapes_a_quote_late_in_the_file():
         ("A,1,2\nB,5,7\nC,3,9\n", "ambiguous_header", "header=0"),
         ("land,0\nPeru,5\nChad,7\n", "ambiguous_header", "header=1"),
         ("170,65\n182,80\n\nSource: us\n", "ambiguous_separator", "'170,65'"),
+        ("Heights and weights\n170,65\n182,80\n", "ambiguous_separator", "'170,65'"),
         ("1990;2015\n1200;1350\n800;950\n", "ambiguous_header", "header=1"),
         ("0,1,2\n15,22,31\n12,40,7\n", "ambiguous_header", "header=1"),
         ("0\n5.1\n4.9\n5.0\n", "ambiguous_header", "header=1"),
