@@ -20,10 +20,9 @@ def numbers_are_names(row: Row, below: list[Row], body: Body, noun: str) -> bool
         return False
     if 0 not in row.filled and all(0 in each.filled for each in below[:5]):
         return _corner_is_empty(row, below, body, noun)
-    words = [at for at, kind in row.kinds.items() if kind == "word"]
-    if any(row.recurs(at, below) for at in words):
+    if any(row.recurs(at, below) for at, kind in row.kinds.items() if kind == "word"):
         return False
-    return _stands_out(row, below, body, noun, bool(words))
+    return _FirstRow(row, below, body, noun).stands_out()
 
 
 def _corner_is_empty(row: Row, below: list[Row], body: Body, noun: str) -> bool:
@@ -37,53 +36,74 @@ def _corner_is_empty(row: Row, below: list[Row], body: Body, noun: str) -> bool:
     raise row.header_or_data(noun)
 
 
-def _stands_out(row: Row, below: list[Row], body: Body, noun: str, has_words: bool) -> bool:
-    """Whether its numbers have a pattern that those below lack."""
-    positions = sorted(row.filled & set(body.kinds))
+class _FirstRow:
+    """Its cells in the columns of numbers. A pattern that may be chance is asked about."""
 
-    def numbers(some: Row) -> list[str]:
-        return [some.text[at] for at in positions if at < len(some.text)]
+    def __init__(self, row: Row, below: list[Row], body: Body, noun: str) -> None:
+        self.row, self.below, self.body, self.noun = row, below, body, noun
+        self.positions = sorted(row.filled & set(body.kinds))
+        self.numbers, *self.numbers_below = (
+            [each.text[at] for at in self.positions if at < len(each.text)]
+            for each in [row, *below]
+        )
+        self.has_words = "word" in row.kinds.values()
+        self.is_labelled = self.has_words and 0 not in body.kinds
+        # As `country` is unlike `France` and `Peru`.
+        forms = {_form(each.text[0]) for each in below}
+        self.has_corner = self.is_labelled and _form(row.text[0]) not in forms
 
-    def like(test: Callable[[list[str]], bool]) -> bool:
-        return test(numbers(row)) and not any(test(numbers(each)) for each in below[:2])
+    def stands_out(self) -> bool:
+        top = [self.numbers, *self.numbers_below[:2]]
+        if not self.has_corner and all(each[at : at + 1] == ["0"] for at, each in enumerate(top)):
+            return False  # a diagonal
+        # Only years are plain enough to outweigh a gap.
+        is_whole = len(self.positions) == len(self.body.kinds)
+        return self._names_years() or (is_whole and self._names_steps())
 
-    labelled = has_words and 0 not in body.kinds
-    # As `country` is unlike `France` and `Peru`.
-    has_corner = labelled and _form(row.text[0]) not in {_form(each.text[0]) for each in below}
-    top = [row, *below[:2]]
-    if not has_corner and all(numbers(each)[at : at + 1] == ["0"] for at, each in enumerate(top)):
-        return False  # a diagonal
-    if _are_years(numbers(row)) and (has_words or len(body.kinds) > 1):
-        values = [cell for each in below for cell in numbers(each) if cell]
-        if _years_are_names(numbers(row), values, has_corner):
+    def _names_years(self) -> bool:
+        if not (_are_years(self.numbers) and (self.has_words or len(self.body.kinds) > 1)):
+            return False
+        values = [cell for each in self.numbers_below for cell in each if cell]
+        if _years_are_names(self.numbers, values, self.has_corner):
             return True
-        if labelled or like(lambda cells: _are_years(cells) and _rise(cells)):
-            raise row.header_or_data(noun)
-    if len(positions) < len(body.kinds):
-        return False  # only years are plain enough to outweigh a gap
-    fractions = [
-        any(re.search("[.,]", "".join(each.text[at : at + 1])) for each in below[:5])
-        for at in positions
-    ]
-    # As pandas heads columns.
-    counted = numbers(row)[:1] in (["0"], ["1"]) and (
-        _counts_up(numbers(row)) or (has_corner and len(positions) == 1)
-    )
-    even = (counted and like(_counts_up)) or like(_are_a_scale)
-    starts_a_series = len(below) > 1 and _rise([each.text[0] for each in [row, *below[:9]]])
-    if even and all(fractions) and not starts_a_series:
-        return True
-    if counted and labelled and (has_corner or not all(map(_counts_up, map(numbers, below)))):
-        are_scores = all(row.recurs(at, below) for at in positions)
-        if even and not are_scores and (has_corner or len(positions) > 3):
+        if self.is_labelled or self._alone(lambda cells: _are_years(cells) and _rise(cells)):
+            raise self.row.header_or_data(self.noun)
+        return False
+
+    def _names_steps(self) -> bool:
+        row, below = self.row, self.below
+        fractions = list(map(self._has_fractions, self.positions))
+        # As pandas heads columns.
+        counted = self.numbers[:1] in (["0"], ["1"]) and (
+            _counts_up(self.numbers) or (self.has_corner and len(self.positions) == 1)
+        )
+        even = (counted and self._alone(_counts_up)) or self._alone(_are_a_scale)
+        starts_a_series = len(below) > 1 and _rise([each.text[0] for each in [row, *below[:9]]])
+        if even and all(fractions) and not starts_a_series:
             return True
-        raise row.header_or_data(noun)
-    falling = len(positions) > 2 and like(lambda cells: _rise(cells[::-1]))
-    if (labelled and (like(_rise) or falling)) or (even and (has_words or any(fractions))):
-        raise row.header_or_data(noun)
-    if not starts_a_series and _may_be_positions(row, below):
-        raise row.header_or_data(noun)
-    return False
+        others_count = not self.has_corner and all(map(_counts_up, self.numbers_below))
+        if counted and self.is_labelled and not others_count:
+            are_scores = all(row.recurs(at, below) for at in self.positions)
+            if even and not are_scores and (self.has_corner or len(self.positions) > 3):
+                return True
+            raise row.header_or_data(self.noun)
+        if (
+            (self.is_labelled and self._alone_is_in_order())
+            or (even and (self.has_words or any(fractions)))
+            or (not starts_a_series and _may_be_positions(row, below))
+        ):
+            raise row.header_or_data(self.noun)
+        return False
+
+    def _has_fractions(self, at: int) -> bool:
+        return any(re.search("[.,]", "".join(each.text[at : at + 1])) for each in self.below[:5])
+
+    def _alone_is_in_order(self) -> bool:
+        falls = len(self.positions) > 2 and self._alone(lambda cells: _rise(cells[::-1]))
+        return falls or self._alone(_rise)
+
+    def _alone(self, test: Callable[[list[str]], bool]) -> bool:
+        return test(self.numbers) and not any(map(test, self.numbers_below[:2]))
 
 
 def _may_be_positions(row: Row, below: list[Row]) -> bool:
