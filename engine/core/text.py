@@ -25,6 +25,8 @@ def count_distinct(values: pa.ChunkedArray) -> int:
 
     It is slow on the rest, and takes over 100 bytes for each.
     """
+    if pa.types.is_dictionary(values.type):
+        return _count_levels(values)
     is_long_text = len(values) > _HASHED_AT_ONCE and pa.types.is_string(values.type)
     if not is_long_text or 2 * count_distinct(values[:_HASHED_AT_ONCE]) < _HASHED_AT_ONCE:
         distinct = pc.unique(values)
@@ -38,6 +40,17 @@ def count_distinct(values: pa.ChunkedArray) -> int:
     shared = pc.is_in(hashes, pa.array(repeated)).to_numpy(zero_copy_only=False)
     parts = (text.filter(shared & (hashes % _PARTS == part)) for part in range(_PARTS))
     return int((~shared).sum()) + sum(len(pc.unique(part)) for part in parts)
+
+
+def _count_levels(text: pa.ChunkedArray) -> int:
+    """Those in use. All chunks have one dictionary, and the first few mostly use all of it."""
+    used = np.zeros(len(text.chunk(0).dictionary), np.bool_)
+    for start in range(0, len(text), _HASHED_AT_ONCE):
+        for chunk in text[start : start + _HASHED_AT_ONCE].chunks:
+            used[chunk.indices.drop_null().to_numpy()] = True
+        if used.all():
+            break
+    return int(used.sum())
 
 
 def _hashes(text: pa.StringArray) -> NDArray[np.uint64]:

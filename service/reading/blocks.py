@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from service.reading.compact import gathered, packed, repeats
 from service.reading.dialect import Dialect
 from service.reading.refusals import no_rows, too_large
 from service.reading.rows import Shape, even_rows, is_blank
@@ -25,6 +26,7 @@ from service.reading.threads import map_ahead
 LONGEST_LINE = 2**23
 _BLOCK = 2**20
 _JOINED, _GROUPS = 2**24, 8
+_FEWEST_PACKED = 2000
 _PER_COLUMN = 2**13  # about the bytes that Arrow spends on each column of each block
 
 
@@ -54,6 +56,7 @@ class BlockParser:
         self.block_size = _BLOCK if self._as_one else max(_BLOCK, _PER_COLUMN * shape.width)
         self._is_large = size > 2 * self.block_size
         self._rows = 0
+        self._repeating: list[bool] = []  # for each column, as its first run of blocks shows
         self._passed = array("q")  # for each line that begins no row, the next row's index
         self.left_out: list[int] = []  # lines
         # Of the records that span lines: the first, and whether each of their lines is like a row.
@@ -68,16 +71,26 @@ class BlockParser:
         # Only in large arrays does a column's memory become free for others once it is typed.
         runs = iter(lambda: list(islice(parts, _JOINED // self.block_size or 1)), [])
         joined = [self._joined(run) for run in runs]
+        columns = list(zip(*joined, strict=True))[::-1]
+        joined.clear()
+        parts_of_each = (columns.pop() for _ in range(len(columns)))
+        whole = list(map_ahead(gathered, parts_of_each, any(self._repeating)))
         if self._is_large:
             pa.default_memory_pool().release_unused()
-        return [pa.chunked_array(chunks) for chunks in zip(*joined, strict=True)]
+        return whole
 
     def _joined(self, run: list[pa.Table]) -> list[pa.Array]:
         """The columns of these parts, which are used up."""
-        columns = [each.combine_chunks() for each in pa.concat_tables(run).columns]
+        texts = pa.concat_tables(run).columns
         run.clear()
         if not self._as_one:
-            return columns
+            is_long = self._is_large and len(texts[0]) >= _FEWEST_PACKED
+            if not self._repeating:
+                self._repeating = (
+                    list(map_ahead(repeats, texts, True)) if is_long else [False] * len(texts)
+                )
+            return list(map_ahead(_join, zip(texts, self._repeating, strict=True), is_long))
+        columns = [texts.pop().combine_chunks()]
         cells, rows = columns[0], len(columns[0]) // self._shape.width
         by_column = np.arange(len(cells), dtype=np.int32).reshape(rows, -1).T
         # In groups, each of which is freed once its columns are typed.
@@ -165,6 +178,11 @@ class BlockParser:
         if self._dialect.quote and self._dialect.quote.encode() in content:
             return pa.table([pc.replace_substring(table[0], "\r\n", separator)], table.column_names)
         return table
+
+
+def _join(column: tuple[pa.ChunkedArray, bool]) -> pa.Array:
+    text, is_repeating = column
+    return packed(text) if is_repeating else text.combine_chunks()
 
 
 def _parse(content: bytes, dialect: Dialect, width: int) -> pa.Table:

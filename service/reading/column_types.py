@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.core.profile import column_type
 from engine.core.text import count_distinct
 from service.reading.cells import (
     Column,
@@ -22,7 +23,15 @@ from service.reading.cells import (
     sample,
     trimmed,
 )
-from service.reading.compact import decoded, each_cell, encoded
+from service.reading.compact import (
+    decoded,
+    each_cell,
+    encoded,
+    is_encoded,
+    levels_of,
+    narrowed,
+    spread,
+)
 from service.reading.dates import read_dates, read_iso_dates, spell_out, stored_dates
 from service.reading.numbers import (
     are_codes,
@@ -34,7 +43,7 @@ from service.reading.numbers import (
 )
 from service.reading.options import DateOrder, DecimalMark, DeclaredType
 from service.reading.spellings import MISSING, Kind, kind_of, plain_text
-from service.reading.text_bytes import without
+from service.reading.text_bytes import is_ascii, without
 from service.reading.threads import LONG_COLUMN
 
 _MISSING = pa.array(sorted(MISSING))
@@ -55,7 +64,7 @@ class Rules:
 
 def type_column(cells: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
     """`cells` are text, or numbers or dates that their format has typed."""
-    if pa.types.is_string(cells.type):
+    if column_type(cells.type) == "category":
         column = _from_text(cells, rules)
     else:
         column = _from_typed(cells, rules)
@@ -93,10 +102,11 @@ def _from_typed(cells: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
 
 def _from_text(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
     if rules.missing:
-        text = without(trimmed(text), pa.array(rules.missing, pa.string()))
+        codes = pa.array(rules.missing, pa.string())
+        text = each_cell(text, lambda cells: without(trimmed(cells), codes))
     if rules.type in ("category", "label"):
         return _categories(each_cell(encoded(text), trimmed))
-    if column := _plain(text, rules):
+    if column := (_plain_levels if is_encoded(text) else _plain_cells)(text, rules):
         return column
 
     text = each_cell(encoded(text), trimmed)
@@ -125,13 +135,25 @@ def _from_text(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
     return _categories(text, remarks if filled(column.values) else [])
 
 
-def _plain(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt | None:
-    """The usual numbers and dates, at Arrow's speed. None if any cell needs a closer look."""
-    present = text
+def _plain_levels(text: pa.ChunkedArray, rules: Rules) -> Column | None:
+    if not len(levels := levels_of(text)):
+        return None
+    column = _plain(without(levels, _MISSING, any_case=True), levels, rules)
+    if isinstance(column, Column) and column_type(column.values.type) != "category":
+        return replace(column, values=spread(narrowed(column.values), text))
+    return None
+
+
+def _plain_cells(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt | None:
     if len(text) >= LONG_COLUMN:  # a cast that fails costs as much as one that does not
         top = pc.unique(text[:_ROWS_GLANCED_AT]).drop_null().to_pylist()
         if gaps := [cell for cell in top if cell.lower() in MISSING]:
-            present = without(text, pa.array(gaps))
+            return _plain(without(text, pa.array(gaps)), text, rules)
+    return _plain(text, text, rules)
+
+
+def _plain(present: pa.ChunkedArray, text: pa.ChunkedArray, rules: Rules) -> Column | Doubt | None:
+    """The usual numbers and dates, at Arrow's speed. None if any cell needs a closer look."""
     kind = kind_of(_first(present))
     if kind == "date" and rules.type != "number":
         return read_iso_dates(present)
@@ -182,7 +204,9 @@ def _likely_kind(present: pa.ChunkedArray) -> Kind:
     kinds = Counter(map(kind_of, cells := sample(present)))
     if set(kinds) == {"word"} and kinds["word"] < filled(present):
         # One common word, such as "<LOD", may hide the numbers.
-        searched = present if len(set(cells)) < len(cells) else present[:_ROWS_COMPARED]
+        searched = levels_of(present)
+        if len(set(cells)) == len(cells):
+            searched = searched[:LONG_COLUMN]
         kinds = Counter(map(kind_of, sample(pc.unique(searched))))
     if kinds["date"] > kinds["number"]:
         return "date"
@@ -202,14 +226,15 @@ def _codes(text: pa.ChunkedArray) -> Column:
 
 def _spelled_alike(text: pa.ChunkedArray) -> pa.ChunkedArray:
     text = without(text, _EMPTY)
-    is_ascii = pc.all(pc.string_is_ascii(text), min_count=0).as_py()
-    return text if is_ascii else rewrite(text, _NOT_PLAIN, plain_text)
+    return text if is_ascii(text) else rewrite(text, _NOT_PLAIN, plain_text)
 
 
 def _categories(text: pa.ChunkedArray, remarks: Sequence[str] = ()) -> Column:
     text = each_cell(text, _spelled_alike)
     remarks = list(remarks)
-    if len(levels := pc.unique(text[:_ROWS_COMPARED])) <= _MOST_LEVELS_COMPARED:
+    if len(levels := pc.unique(text[: 2 * _MOST_LEVELS_COMPARED])) <= _MOST_LEVELS_COMPARED:
+        levels = pc.unique(text[:_ROWS_COMPARED])
+    if len(levels) <= _MOST_LEVELS_COMPARED:
         remarks += _level_remarks(levels.drop_null().to_pylist())
     return Column(values=text, remarks=remarks)
 

@@ -3,32 +3,62 @@
 Each level is then looked at once.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.core.text import count_distinct
+from service.reading.text_bytes import single_digits
 from service.reading.threads import LONG_COLUMN
 
-_SAMPLED = 20_000
+_SAMPLED, _SHARE_SAMPLED = 20_000, 16
 _MOST_NEW = 0.4  # the share of a sample that is seen once, and so of further cells that are new
+_SMALL = 2**7
+
+
+def repeats(text: pa.ChunkedArray) -> bool:
+    """Whether a dictionary would pay."""
+    step = max(len(text) // _SAMPLED, _SHARE_SAMPLED)
+    some = pa.chunked_array([chunk[::step] for chunk in text.chunks], text.type)
+    once = np.count_nonzero(pc.value_counts(some).field("counts").to_numpy() == 1)
+    return bool(once <= _MOST_NEW * len(some))
 
 
 def encoded(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """With a dictionary, if that pays."""
-    if len(text) < LONG_COLUMN or is_encoded(text):
-        return text
-    step = len(text) // _SAMPLED or 1
-    some = pa.chunked_array([chunk[::step] for chunk in text.chunks], text.type)
-    once = np.count_nonzero(pc.value_counts(some).field("counts").to_numpy() == 1)
-    return text if once > _MOST_NEW * len(some) else text.dictionary_encode()
+    pays = len(text) >= LONG_COLUMN and not is_encoded(text) and repeats(text)
+    return text.dictionary_encode() if pays else text
+
+
+def packed(text: pa.ChunkedArray) -> pa.DictionaryArray:
+    """A part of a column, with a dictionary of its own."""
+    if (digits := single_digits(text)) is not None:  # ten times faster than hashing them
+        return digits
+    whole = text.dictionary_encode().combine_chunks()
+    return whole.cast(_levels_type(len(whole.dictionary)), safe=False)
+
+
+def gathered(parts: Sequence[pa.Array]) -> pa.ChunkedArray:
+    """A column from its parts, of which all or none are `packed`."""
+    if not pa.types.is_dictionary(parts[0].type):
+        return pa.chunked_array(parts)
+    levels = pa.chunked_array([part.dictionary for part in parts])
+    if len(levels) > _MOST_NEW * sum(map(len, parts)):
+        return pa.chunked_array([part.dictionary_decode() for part in parts])
+    common = _levels_type(count_distinct(levels))
+    return pa.chunked_array([part.cast(common) for part in parts]).unify_dictionaries()
+
+
+def _levels_type(count: int) -> pa.DataType:
+    return pa.dictionary(pa.int8() if count < _SMALL else pa.int32(), pa.string())
 
 
 def narrowed(values: pa.ChunkedArray) -> pa.ChunkedArray:
     """Answers such as 1 to 5 would otherwise take four times the size of their file."""
-    if len(values) >= LONG_COLUMN and pa.types.is_integer(values.type):
+    if pa.types.is_int64(values.type):
         with suppress(pa.ArrowInvalid):
             return values.cast(pa.int8())
     return values
@@ -50,10 +80,18 @@ def each_cell(
     """`convert` takes plain text, treats each cell alone, and leaves nulls null."""
     if not is_encoded(text):
         return convert(text)
-    levels = pa.chunked_array([text.chunk(0).dictionary])
-    if (converted := convert(levels)).equals(levels):
-        return text
-    by_level = converted.combine_chunks()
+    levels = levels_of(text)
+    return text if (converted := convert(levels)).equals(levels) else spread(converted, text)
+
+
+def levels_of(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Some may be unused. Plain text is its own levels."""
+    return pa.chunked_array([text.chunk(0).dictionary]) if is_encoded(text) else text
+
+
+def spread(values: pa.ChunkedArray, text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """From a value for each level to one for each cell."""
+    by_level = values.combine_chunks()
     if pa.types.is_string(by_level.type):
         by_level = by_level.dictionary_encode()  # some may now be equal, or null
     return pa.chunked_array([by_level.take(chunk.indices) for chunk in text.chunks])

@@ -43,6 +43,9 @@ def names_rows(position: int, cells: pa.ChunkedArray, column: Column | Doubt, gr
     if not is_named or is_fractional(column):
         return False
     values = cells if has_strays else column.values
+    stays_text = column_type(column.values.type) == "category" and not common_unit(values)
+    if stays_text and len(values) == filled(values) > 2:
+        return False  # the profile will tell, and counting is slow
     return profile_column(name, values).distinct == filled(values) > 1
 
 

@@ -7,11 +7,13 @@ import pyarrow.compute as pc
 from engine.core.arrays import BoolVector
 from engine.core.report import counted
 from service.reading.cells import marked, trimmed
+from service.reading.compact import decoded, each_cell, levels_of
 from service.reading.grid import Grid, heading
 from service.reading.options import ReadOptions
 from service.reading.refusals import no_rows
 from service.reading.rows import is_footnote
 from service.reading.spellings import kind_of
+from service.reading.text_bytes import is_visible_ascii
 
 _LONGEST_FOOTER = 30
 
@@ -28,6 +30,7 @@ def trim_margins(grid: Grid, options: ReadOptions) -> None:
         raise no_rows()
     if options.footer == "drop" and (footer := _footer(grid, kept, beyond_first)):
         kept[footer] = False
+        grid.columns[0] = decoded(grid.columns[0])  # or the remarks would stay among its levels
         grid.notes.append(f"Left out the remarks from {grid.place(footer[0])} on.")
     end = len(kept) - int(kept[::-1].argmax())
     if len(grid.columns) == 1:
@@ -44,7 +47,9 @@ def trim_margins(grid: Grid, options: ReadOptions) -> None:
 
 
 def _filled(column: pa.ChunkedArray) -> BoolVector:
-    return marked(pc.binary_length(trimmed(column)).cast(pa.bool_()))
+    if is_visible_ascii(levels := levels_of(column)) and pc.min(pc.binary_length(levels)).as_py():
+        return marked(column.is_valid()) if column.null_count else np.ones(len(column), np.bool_)
+    return marked(each_cell(column, lambda text: pc.binary_length(trimmed(text)).cast(pa.bool_())))
 
 
 def _drop_empty_columns(grid: Grid) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.core.arrays import BoolVector
 from engine.core.text import bytes_of
 
 
@@ -13,10 +14,39 @@ def may_hold(text: pa.ChunkedArray, characters: str) -> bool:
     return any((content == code).any() for content in contents for code in characters.encode())
 
 
+def is_ascii(text: pa.ChunkedArray) -> bool:
+    return all(bytes_of(chunk)[1].max(initial=0) < 128 for chunk in text.chunks)
+
+
 def is_visible_ascii(text: pa.ChunkedArray) -> bool:
     """True only if no cell has a space, a control character or a letter beyond ASCII."""
     contents = (bytes_of(chunk)[1].view(np.int8) for chunk in text.chunks)
     return all(content.min(initial=127) > ord(" ") for content in contents)
+
+
+def single_digits(text: pa.ChunkedArray) -> pa.DictionaryArray | None:
+    """With a dictionary, if that is what all cells but the nulls are."""
+    contents = []
+    for chunk in text.chunks:
+        bounds, content = bytes_of(chunk)
+        if len(content) != len(chunk) - chunk.null_count or np.diff(bounds).max(initial=0) > 1:
+            return None
+        contents.append(content.data)
+    joined = b"".join(contents)
+    codes = np.frombuffer(joined, np.uint8) - np.uint8(ord("0"))
+    if (highest := int(codes.max(initial=0))) > 9:
+        return None
+    used = [digit for digit in range(10) if ord("0") + digit in joined]
+    for unused in sorted(set(range(highest)) - set(used), reverse=True):
+        codes -= codes > unused
+    valid = text.is_valid().combine_chunks()
+    if text.null_count:
+        present, codes = codes, np.zeros(len(text), np.uint8)
+        codes[valid.to_numpy(zero_copy_only=False)] = present
+    indices = pa.Array.from_buffers(pa.int8(), len(text), [valid.buffers()[1], pa.py_buffer(codes)])
+    return pa.DictionaryArray.from_arrays(
+        indices, pa.array(map(str, used), pa.string()), safe=False
+    )
 
 
 def commas_as_points(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -31,13 +61,29 @@ def commas_as_points(text: pa.ChunkedArray) -> pa.ChunkedArray:
 def without(text: pa.ChunkedArray, words: pa.Array, any_case: bool = False) -> pa.ChunkedArray:
     """With nulls in place of these words, and no copy of the rest."""
 
+    longest = pc.max(pc.binary_length(words)).as_py()
+
+    def are_words(cells: pa.StringArray) -> BoolVector:
+        found = pc.is_in(pc.ascii_lower(cells) if any_case else cells, words)
+        return found.to_numpy(zero_copy_only=False)
+
     def changed(chunk: pa.StringArray) -> pa.StringArray:
-        found = pc.is_in(pc.ascii_lower(chunk) if any_case else chunk, words)
-        if not found.true_count:
+        bounds, content = bytes_of(chunk)
+        found = np.diff(bounds) <= longest
+        if 2 * len(short := np.flatnonzero(found)) > len(chunk):
+            found = are_words(chunk)
+        else:
+            found[short] = are_words(chunk.take(short))
+        if not found.any():
             return chunk
-        return _assembled(pc.and_not(chunk.is_valid(), found), *bytes_of(chunk))
+        return _assembled(pc.and_not(chunk.is_valid(), _bits(found)), bounds, content)
 
     return pa.chunked_array(map(changed, text.chunks), text.type)
+
+
+def _bits(mask: BoolVector) -> pa.BooleanArray:
+    bits = pa.py_buffer(np.packbits(mask, bitorder="little"))
+    return pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits])
 
 
 def _assembled(valid: pa.BooleanArray, bounds: np.ndarray, content: np.ndarray) -> pa.StringArray:

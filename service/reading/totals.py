@@ -7,12 +7,13 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from engine.core.arrays import Vector
 from engine.core.errors import InputError
 from engine.core.profile import column_type
 from engine.core.text import count_distinct
-from service.reading.cells import Column, matching
+from service.reading.cells import Column, filled, matching
 from service.reading.grid import Grid
 from service.reading.refusals import option_needed
 
@@ -155,9 +156,12 @@ def _add_up(columns: dict[str, Column], rows: list[int], tolerance: float = _ROU
 @np.errstate(all="ignore")
 def _last_is_exact_sum(columns: dict[str, Column]) -> bool:
     evidence, proper_sums = 1.0, 0
-    for values in _numbers(columns):
-        if not (_close(values[-1], np.nansum(values[:-1]), 1e-9) or np.isnan(values).all()):
+    for column in filter(_is_measure, columns.values()):
+        above = pc.sum(column.values[:-1].cast(pa.float64(), safe=False), min_count=0).as_py()
+        last = column.values[-1].as_py()
+        if filled(column.values) and (last is None or not _close(last, above, 1e-9)):
             return False
+        values = _vector(column)
         if np.count_nonzero(np.nan_to_num(values[:-1])) > 2:  # 10, 20, 30 is no total
             proper_sums += 1
             evidence *= max(abs(values[-1]), 1) if values[-1].is_integer() else 100

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from engine.core.profile import column_type, find_name
 from service.reading.cells import Column, Doubt, matching
 from service.reading.column_types import Rules, type_column
-from service.reading.compact import each_cell, narrowed
+from service.reading.compact import each_cell, levels_of, narrowed
 from service.reading.grid import Grid
 from service.reading.hints import hinted_type, is_fractional, names_rows
 from service.reading.options import DeclaredType, ReadOptions
@@ -19,6 +19,7 @@ from service.reading.threads import LONG_COLUMN, map_ahead
 from service.settings import TableLimits
 
 _HUGE_COLUMN = 2**18  # typing one leaves megabytes unused
+_FEWEST_NARROWED = 1000
 _WHOLE = r"^\s*-?\d+\s*$"
 
 
@@ -60,8 +61,8 @@ def type_columns(
             column = type_column(cells, rules := replace(rules, type=hinted))
         if isinstance(column, Doubt):
             doubtful[position] = cells, rules
-        elif (values := narrowed(column.values)) is not column.values:
-            column = replace(column, values=values)
+        elif len(cells) >= _FEWEST_NARROWED:
+            column = replace(column, values=narrowed(column.values))
         if len(cells) > _HUGE_COLUMN:
             pa.default_memory_pool().release_unused()
         return column
@@ -130,4 +131,4 @@ def _check_lengths(column: Column, grid: Grid, limits: TableLimits) -> None:
 
 
 def _longest_in_bytes(text: pa.ChunkedArray) -> int:
-    return pc.max(each_cell(text, pc.binary_length)).as_py() or 0
+    return pc.max(pc.binary_length(levels_of(text))).as_py() or 0

@@ -235,4 +235,5 @@ def test_measurements_lose_their_unit_but_doses_and_labels_keep_it():
     doses = ["5 mg", "10 mg"] * 2
     assert values(*doses) == doses
     assert values(*doses, types=["x:number"]) == [5, 10] * 2
+    assert cells("n,id\n1,5 g\n1,6 g\n2,7 g\n")["id"] == ["5 g", "6 g", "7 g"]
     assert cells("dose,n\n5 mg,1\n10 mg,2\n")["dose"] == doses[:2]

@@ -3,15 +3,18 @@
 import csv
 import io
 import time
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from engine.core.errors import InputError
 from engine.core.text import count_distinct
-from service.reading import blocks
+from service.reading import blocks, compact
 from tests.support.api import body
 from tests.support.reading import column, read, refusal
 from workers.blobs import digest_of, digest_while_writing
@@ -34,7 +37,7 @@ def outcome(content):
         reading = read(content)
     except InputError as error:
         return error.detail
-    return reading.table.to_pydict(), reading.profile, reading.notes
+    return reading.table, reading.profile, reading.notes
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
@@ -126,6 +129,36 @@ def test_a_long_column_is_typed_as_a_short_one(kind):
     assert long.notes == short.notes
     described = [each.profile.columns[1].model_dump(exclude={"missing"}) for each in (short, long)]
     assert described[0] == described[1]
+
+
+STRETCHES = [*COLUMNS.values(), list("1259"), ["0", "1", ""], [""], ["2E3"], ["1,234"], ["<LOD"]]
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.tuples(st.sampled_from(STRETCHES), st.integers(1, 40)), min_size=1, max_size=3),
+    st.sampled_from(["", "\nSource: us\n", ",\nMade by us,\n"]),
+)
+@example([([""], 40)], "")
+@example([(["2E3"], 40), ([""], 40)], "")
+def test_a_column_packed_in_runs_is_read_as_a_plain_one(stretches, footer):
+    cells = [cell for some, times in stretches for cell in some * times]
+    content = "x,k\n" + "".join(f'"{cell}",7\n' for cell in cells) + footer
+    plain = outcome(content)
+    with (
+        patch.multiple(blocks, _BLOCK=50, _PER_COLUMN=0, _JOINED=100, _FEWEST_PACKED=0),
+        patch.object(blocks, "repeats", return_value=True),
+        patch.object(compact, "_MOST_NEW", 1),
+    ):
+        assert outcome(content) == plain
+
+
+def test_a_column_that_stops_repeating_is_read_whole(monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK", 10_000)
+    monkeypatch.setattr(blocks, "_PER_COLUMN", 0)
+    monkeypatch.setattr(blocks, "_JOINED", 20_000)
+    cells = ["same"] * 5000 + [f"other{n}" for n in range(20_000)]
+    assert column(*cells).table["x"].to_pylist() == cells
 
 
 def test_compact_columns_are_stored_and_derived_as_any_other(api):
