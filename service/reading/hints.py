@@ -16,7 +16,7 @@ from service.reading.options import DeclaredType
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|row ?(names?)?|#|no\.)|.*[a-z]I[Dd]")
 # Not salary_at_hire_date, date_id or julian_date.
 _DATE = re.compile(
-    r"(?i:(?!julian|to.date))(?:(?i:([a-z]+[ _.-])?date|date[ _.-](of[ _.-][a-z]+|[a-z]+ed))"
+    r"(?i:(?!julian|to.date))(?:(?i:day|([a-z]+[ _.-])?date|date[ _.-](of[ _.-][a-z]+|[a-z]+ed))"
     r"|[A-Z]?[a-z]+Date)"
 )
 _DAYS = range(30_000, 60_000), range(1900_01_01, 2100_01_01)  # a spreadsheet's, and 20200403

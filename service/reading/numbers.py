@@ -165,10 +165,10 @@ def _doubt(text: pa.ChunkedArray, plain: pa.ChunkedArray) -> Doubt | None:
         return Doubt("decimal", index, cell, remedy)
     # Whoever writes 68 without decimals seldom needs three, and does not pad 1,19 with a zero.
     is_padded = bool((open_cells & matching(plain, "0$")).any())
-    hundreds = matching(plain, r"^\d{3}$").sum()
-    is_far_off = (
-        hundreds > open_cells.sum() and not (open_cells & matching(plain, r"^\D?\d\d")).any()
-    )
+    hundreds = matching(plain, r"^\d{3}$")
+    counted = hundreds & ~matching(plain, f"00$|{_NO_ANSWER}")  # 100 may be a cap on small values
+    are_many = hundreds.sum() > open_cells.sum() or 4 * counted.sum() >= open_cells.sum()
+    is_far_off = are_many and not (open_cells & matching(plain, r"^\D?\d\d")).any()
     is_sure = is_padded or bool(is_far_off)
     likely: DecimalMark = "." if "," in cell else ","
     are_thousands = is_sure or wholes > open_cells.sum()

@@ -104,6 +104,8 @@ def test_whole_numbers_beside_it_show_that_a_mark_groups_thousands():
     ):
         assert refusal(read, decimals.replace("/", "\n")).code == "ambiguous_number"
     assert cells("a;b\nx;1.015\ny;968\nz;712\n")["b"] == [1015, 968, 712]
+    assert values("1,319", "2,405", "2,491", "266") == [1319, 2405, 2491, 266]
+    assert refusal(column, "1,319", "2,405", "2,491", "100").code == "ambiguous_number"
     assert refusal(column, "6800", "68", "1,190").code == "ambiguous_number"
     assert refusal(read, "a;b\nx;1,234\ny;68\nz;12\n").code == "ambiguous_number"
 
@@ -210,6 +212,10 @@ def test_whole_numbers_are_days_under_the_name_of_a_date():
     reading = read("visit_date,EndDate,paid_to_date,date\n43924,20200403,43924,7\n")
     assert list(reading.table.to_pylist()[0].values()) == [*[date(2020, 4, 3)] * 2, 43924, 7]
     assert "read as dates" in reading.notes[0]
+    assert cells("Day,pay_per_day\n43924,43924\n") == {
+        "Day": [date(2020, 4, 3)],
+        "pay_per_day": [43924],
+    }
 
 
 @pytest.mark.parametrize("name", ["Salary at hire date", "date_id", "julian_date", "YearToDate"])
