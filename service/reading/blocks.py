@@ -21,6 +21,7 @@ from service.reading.compact import gathered, packed, repeats
 from service.reading.dialect import Dialect
 from service.reading.refusals import no_rows, too_large
 from service.reading.rows import Shape, even_rows, is_blank
+from service.reading.text_bytes import single_digits
 from service.reading.threads import map_ahead
 
 LONGEST_LINE = 2**23
@@ -83,19 +84,25 @@ class BlockParser:
         """The columns of these parts, which are used up."""
         texts = pa.concat_tables(run).columns
         run.clear()
-        if not self._as_one:
-            is_long = self._is_large and len(texts[0]) >= _FEWEST_PACKED
-            if not self._repeating:
-                self._repeating = (
-                    list(map_ahead(repeats, texts, True)) if is_long else [False] * len(texts)
-                )
-            return list(map_ahead(_join, zip(texts, self._repeating, strict=True), is_long))
-        columns = [texts.pop().combine_chunks()]
-        cells, rows = columns[0], len(columns[0]) // self._shape.width
-        by_column = np.arange(len(cells), dtype=np.int32).reshape(rows, -1).T
+        if self._as_one:
+            return self._dealt(texts.pop().combine_chunks())
+        is_long = self._is_large and len(texts[0]) >= _FEWEST_PACKED
+        if not self._repeating:
+            self._repeating = (
+                list(map_ahead(repeats, texts, True)) if is_long else [False] * len(texts)
+            )
+        return list(map_ahead(_join, zip(texts, self._repeating, strict=True), is_long))
+
+    def _dealt(self, cells: pa.Array) -> list[pa.Array]:
+        width, columns = self._shape.width, list[pa.Array]()
+        rows = np.arange(0, len(cells), width, dtype=np.int32)
         # In groups, each of which is freed once its columns are typed.
-        dealt = (cells.take(group.ravel()) for group in np.array_split(by_column, _GROUPS))
-        return [each.slice(at, rows) for each in dealt for at in range(0, len(each), rows)]
+        for positions in np.array_split(np.arange(width, dtype=np.int32), _GROUPS):
+            group = cells.take(np.add.outer(positions, rows).ravel())
+            if self._is_large:  # digits, unlike other levels, read alike whichever a column uses
+                group = single_digits(pa.chunked_array([group])) or group
+            columns += (group.slice(at, len(rows)) for at in range(0, len(group), len(rows)))
+        return columns
 
     def _parts(self, attempts: Iterator[_Attempt]) -> Iterator[pa.Table]:
         after_gap = False

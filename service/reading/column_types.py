@@ -136,8 +136,9 @@ def _from_text(text: pa.ChunkedArray, rules: Rules) -> Column | Doubt:
 
 
 def _plain_levels(text: pa.ChunkedArray, rules: Rules) -> Column | None:
-    if not len(levels := levels_of(text)):
+    if not filled(text):
         return None
+    levels = levels_of(text)
     column = _plain(without(levels, _MISSING, any_case=True), levels, rules)
     if isinstance(column, Column) and column_type(column.values.type) != "category":
         return replace(column, values=spread(narrowed(column.values), text))

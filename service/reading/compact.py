@@ -42,13 +42,11 @@ def packed(text: pa.ChunkedArray) -> pa.DictionaryArray:
 
 
 def gathered(parts: Sequence[pa.Array]) -> pa.ChunkedArray:
-    """A column from its parts, of which all or none are `packed`."""
-    if not pa.types.is_dictionary(parts[0].type):
-        return pa.chunked_array(parts)
-    levels = pa.chunked_array([part.dictionary for part in parts])
-    if len(levels) > _MOST_NEW * sum(map(len, parts)):
-        return pa.chunked_array([part.dictionary_decode() for part in parts])
-    common = _levels_type(count_distinct(levels))
+    """A column from its parts, which keeps its levels if all parts have them and they are few."""
+    levels = [part.dictionary for part in parts if is_encoded(part)]
+    if len(levels) < len(parts) or sum(map(len, levels)) > _MOST_NEW * sum(map(len, parts)):
+        return pa.chunked_array(map(decoded, parts))
+    common = _levels_type(count_distinct(pa.chunked_array(levels)))
     return pa.chunked_array([part.cast(common) for part in parts]).unify_dictionaries()
 
 

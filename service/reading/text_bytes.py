@@ -40,13 +40,13 @@ def single_digits(text: pa.ChunkedArray) -> pa.DictionaryArray | None:
     for unused in sorted(set(range(highest)) - set(used), reverse=True):
         codes -= codes > unused
     valid = text.is_valid().combine_chunks()
-    if text.null_count:
-        present, codes = codes, np.zeros(len(text), np.uint8)
-        codes[valid.to_numpy(zero_copy_only=False)] = present
-    indices = pa.Array.from_buffers(pa.int8(), len(text), [valid.buffers()[1], pa.py_buffer(codes)])
-    return pa.DictionaryArray.from_arrays(
-        indices, pa.array(map(str, used), pa.string()), safe=False
-    )
+    stored = pa.allocate_buffer(len(text))  # NumPy's memory would not serve Arrow again
+    in_place = np.frombuffer(stored, np.uint8)
+    in_place[:] = 0
+    in_place[valid.to_numpy(zero_copy_only=False) if text.null_count else slice(None)] = codes
+    indices = pa.Array.from_buffers(pa.int8(), len(text), [valid.buffers()[1], stored])
+    levels = pa.array(map(str, used), pa.string())
+    return pa.DictionaryArray.from_arrays(indices, levels, safe=False)
 
 
 def commas_as_points(text: pa.ChunkedArray) -> pa.ChunkedArray:

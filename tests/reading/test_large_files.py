@@ -94,6 +94,18 @@ def test_a_wide_table_is_dealt_out_in_several_runs(monkeypatch):
     assert list(read(content).table.to_pydict().values()) == values.T.tolist()
 
 
+@pytest.mark.parametrize("late", ["7", "", "NA", "1.5", "oops"])
+def test_a_wide_table_of_digits_is_read_as_a_small_one(monkeypatch, late):
+    cells = np.random.default_rng(0).choice(["0", "1", "2", "9", ""], (60, 300)).astype(object)
+    cells[:, 0], cells[:, 50], cells[:, 51] = [f"s{n}" for n in range(60)], "", "1"
+    cells[55, 200] = late
+    content = "\n".join(map(",".join, [[f"x{n}" for n in range(300)], *cells]))
+    small = outcome(content)
+    monkeypatch.setattr(blocks, "_BLOCK", 3000)
+    monkeypatch.setattr(blocks, "_JOINED", 9000)
+    assert outcome(content) == small
+
+
 def test_in_a_wide_table_a_long_row_does_not_make_up_for_a_short_one():
     lines = [[f"x{n}" for n in range(300)], *[["1.5"] * n for n in [300] * 20 + [299, 301, 300]]]
     assert "Line 22 has 299 cells" in refusal(read, "\n".join(map(",".join, lines))).detail
