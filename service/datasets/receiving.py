@@ -39,7 +39,9 @@ async def receive(request: Request, path: Path, name: str | None, limit: ByteSiz
     """One block is digested and written while the next arrives."""
     chunks = limited_stream(request, limit, "Leave out the columns or rows that you do not need.")
     content_type, digest = request.headers.get("content-type", ""), new_digest()
-    form = FormFile(content_type) if content_type.startswith("multipart/form-data") else None
+    form = (
+        FormFile(content_type) if content_type.lower().startswith("multipart/form-data") else None
+    )
 
     def keep(pending: list[bytes]) -> None:
         block = b"".join(pending)

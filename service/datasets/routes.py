@@ -12,6 +12,7 @@ from service.bodies import json_body, read_json
 from service.context import PRINTABLE, Context, Id
 from service.datasets.derivation import Derivation, derive
 from service.datasets.examples import EXAMPLE_PREFIX
+from service.datasets.forms import LONGEST_NAME
 from service.datasets.ingest import ingest
 from service.datasets.receiving import UPLOAD_BODY, receive
 from service.errors import ApiError, found
@@ -26,7 +27,7 @@ router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 
 class UploadOptions(ReadOptions):
-    name: str | None = Field(default=None, max_length=200, pattern=PRINTABLE)
+    name: str | None = Field(default=None, max_length=LONGEST_NAME, pattern=PRINTABLE)
 
 
 class Dataset(BaseModel):

@@ -45,6 +45,18 @@ def test_a_form_without_one_whole_file_is_refused(api, content_type, content):
     assert body(response, 422)["code"] == "no_file"
 
 
+def test_the_type_may_be_in_any_case_and_the_name_is_made_fit_to_show(api):
+    content = field(b'name="file"; filename="a\x1b\0%s"' % (b"b" * 300)) + END
+    headers = {"Content-Type": "Multipart/Form-Data; boundary=edge"}
+    dataset = body(api.post("/v1/datasets", content=content, headers=headers), 201)
+    assert (dataset["name"], dataset["rows"]) == ("a" + "b" * 199, 2)
+
+
+def test_an_option_in_the_form_is_not_passed_over(api):
+    response = api.post("/v1/datasets", files={"file": TABLE}, data={"missing": "2"})
+    assert "?missing=" in body(response, 422)["detail"]
+
+
 def test_a_large_file_arrives_whole_and_in_order(api):
     x = np.random.default_rng(0).permutation(700_000)
     files = {"file": ("x.csv", "\n".join(map(str, ["x", *x])).encode())}
