@@ -14,7 +14,7 @@ from workers.blobs import Blobs, digest_of, digest_while_writing
 from workers.records import StoredTable
 
 _CELLS_PER_GROUP = 2_000_000  # what a page of rows has to decode
-_ROWS_GLANCED_AT = 2000
+_UNLIKE_ROWS = 2000  # if so many all differ, a dictionary would only slow the writer
 
 
 def write_parquet(table: pa.Table, sink: object) -> None:
@@ -46,7 +46,7 @@ def write_parquet(table: pa.Table, sink: object) -> None:
 
 def _repeats(values: pa.ChunkedArray) -> bool:
     if values.type == pa.string():
-        return len(pc.unique(values[:_ROWS_GLANCED_AT])) < _ROWS_GLANCED_AT
+        return len(pc.unique(values[:_UNLIKE_ROWS])) < _UNLIKE_ROWS
     return pa.types.is_dictionary(values.type)
 
 

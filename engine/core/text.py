@@ -23,7 +23,8 @@ def bytes_of(text: pa.StringArray) -> tuple[NDArray[np.int32], NDArray[np.uint8]
 def count_distinct(values: pa.ChunkedArray) -> int:
     """Of text that seldom repeats, Arrow sees only the cells that share a hash.
 
-    It is slow on the rest, and takes over 100 bytes for each.
+    It is slow on the rest, and takes over 100 bytes for each. Dictionary-encoded chunks must all
+    have the same dictionary.
     """
     if pa.types.is_dictionary(values.type):
         return _count_levels(values)
@@ -43,7 +44,7 @@ def count_distinct(values: pa.ChunkedArray) -> int:
 
 
 def _count_levels(text: pa.ChunkedArray) -> int:
-    """Those in use. All chunks have one dictionary, and the first few mostly use all of it."""
+    """Those in use, which the first few rows mostly show."""
     used = np.zeros(len(text.chunk(0).dictionary), np.bool_)
     for start in range(0, len(text), _HASHED_AT_ONCE):
         for chunk in text[start : start + _HASHED_AT_ONCE].chunks:

@@ -233,9 +233,10 @@ def _spelled_alike(text: pa.ChunkedArray) -> pa.ChunkedArray:
 def _categories(text: pa.ChunkedArray, remarks: Sequence[str] = ()) -> Column:
     text = each_cell(text, _spelled_alike)
     remarks = list(remarks)
-    if len(levels := pc.unique(text[: 2 * _MOST_LEVELS_COMPARED])) <= _MOST_LEVELS_COMPARED:
-        levels = pc.unique(text[:_ROWS_COMPARED])
-    if len(levels) <= _MOST_LEVELS_COMPARED:
+    for rows in (2 * _MOST_LEVELS_COMPARED, _ROWS_COMPARED):  # a few rule out names sooner
+        if len(levels := pc.unique(text[:rows])) > _MOST_LEVELS_COMPARED:
+            break
+    else:
         remarks += _level_remarks(levels.drop_null().to_pylist())
     return Column(values=text, remarks=remarks)
 

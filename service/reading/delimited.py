@@ -111,7 +111,7 @@ def _dialect(head: list[str], options: ReadOptions) -> tuple[Dialect, list[str]]
     lines = lines[: max(sum(end < _SAMPLE_LENGTH for end in accumulate(map(len, lines))), 4)]
     sample = "".join(lines).replace("\0", "")
     dialect = detect_dialect(sample, told, options.quote)
-    if told is None and is_single_column(lines, dialect, bool(options.header)):
+    if told is None and is_single_column(lines, dialect, options):
         dialect = replace(dialect, separator=NO_SEPARATOR)
     notes = []
     if options.separator is None and dialect.separator not in (",", NO_SEPARATOR):

@@ -20,7 +20,7 @@ _MOST_REMARKS = 20
 class Reading:
     compact: pa.Table  # for storing, which need not wait for the profile
     kept_rows: BoolVector | None  # which of the file's rows these are, unless all
-    _described: Callable[[], tuple[Profile, list[str]]]
+    description: Callable[[], tuple[Profile, list[str]]]
 
     @cached_property
     def table(self) -> pa.Table:
@@ -28,11 +28,11 @@ class Reading:
 
     @property
     def profile(self) -> Profile:
-        return self._described()[0]
+        return self.description()[0]
 
     @property
     def notes(self) -> list[str]:
-        return self._described()[1]
+        return self.description()[1]
 
 
 def describe(columns: dict[str, Column], notes: list[str], kept: BoolVector | None) -> Reading:

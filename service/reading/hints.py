@@ -12,11 +12,12 @@ from service.reading.cells import Column, Doubt, filled
 from service.reading.grid import Grid
 from service.reading.numbers import common_unit
 from service.reading.options import DeclaredType
+from service.reading.threads import LONG_COLUMN
 
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|row ?(names?)?|#|no\.)|.*[a-z]I[Dd]")
 # Not salary_at_hire_date, date_id or julian_date.
 _DATE = re.compile(
-    r"(?i:(?!julian|to.date))(?:(?i:day|([a-z]+[ _.-])?date|date[ _.-](of[ _.-][a-z]+|[a-z]+ed))"
+    r"(?i:(?!julian|to.date))(?:(?i:([a-z]+[ _.-])?date|date[ _.-](of[ _.-][a-z]+|[a-z]+ed))"
     r"|[A-Z]?[a-z]+Date)"
 )
 _DAYS = range(30_000, 60_000), range(1900_01_01, 2100_01_01)  # a spreadsheet's, and 20200403
@@ -44,7 +45,7 @@ def names_rows(position: int, cells: pa.ChunkedArray, column: Column | Doubt, gr
         return False
     values = cells if has_strays else column.values
     stays_text = column_type(column.values.type) == "category" and not common_unit(values)
-    if stays_text and len(values) == filled(values) > 2:
+    if stays_text and len(values) == filled(values) >= LONG_COLUMN:
         return False  # the profile will tell, and counting is slow
     return profile_column(name, values).distinct == filled(values) > 1
 

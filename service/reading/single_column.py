@@ -5,13 +5,16 @@ from itertools import takewhile
 
 from engine.core.errors import InputError
 from service.reading.dialect import Dialect
+from service.reading.options import ReadOptions
 from service.reading.refusals import option_needed
 from service.reading.spellings import kind_of
 
 _SET_APART = re.compile(r'" +\S|\S +"|\S[ \t]{2,}\S')
+_TITLE = re.compile(r"(?i)(?!.*( (in|en|per) |[(\[%$€£]))\S+ \S+ \S")  # three words, and no unit
+_TELLING = 30  # different pairs of decimals, of which one would mostly begin with a zero
 
 
-def is_single_column(lines: list[str], dialect: Dialect, headed: bool) -> bool:
+def is_single_column(lines: list[str], dialect: Dialect, options: ReadOptions) -> bool:
     values = [line.strip() for line in lines if kind_of(line) in ("number", "date")]
     words = [line.strip() for line in lines if kind_of(line) == "word"]
     if len(values) < len(words):
@@ -22,14 +25,15 @@ def is_single_column(lines: list[str], dialect: Dialect, headed: bool) -> bool:
     if above := [line for line in top if kind_of(line) == "word"]:
         # 1,5 or 3 May 2020 is one value unless the header has names for its parts.
         names, parts = (line.count(dialect.separator) for line in (above[-1], split[0]))
-        if not names and _may_be_titled_pairs(above[-1], values):
+        is_open = not (names or options.header or options.decimal == ",")
+        if is_open and _may_be_titled_pairs(above[-1], values):
             raise _one_or_two(split[0], "comma")
         return not names or (names != parts and kind_of(split[0]) == "date")
     if kind_of(split[0]) == "date":
         return True
     if any("number" in map(kind_of, line.split(dialect.separator)) for line in words):
         return False  # a row such as 3,-4
-    if dialect.separator != "," or headed:
+    if dialect.separator != "," or options.header:
         return False
     if len(split) < len(lines) - len(words) or any(re.search(r",0\d", value) for value in split):
         return True
@@ -37,10 +41,11 @@ def is_single_column(lines: list[str], dialect: Dialect, headed: bool) -> bool:
 
 
 def _may_be_titled_pairs(heading: str, values: list[str]) -> bool:
-    """Two decimals would soon begin with a zero, and one or three are more usual as decimals."""
     pairs = [re.fullmatch(r"-?\d+,(0|[1-9]\d*)", value) for value in values]
-    lengths = {len(pair[1]) for pair in pairs if pair}
-    return " " in heading and all(pairs) and lengths not in ({1}, {3})
+    ends = {pair[1] for pair in pairs if pair}
+    if not all(pairs) or set(map(len, ends)) in ({1}, {3}):
+        return False
+    return len(ends) >= _TELLING or bool(_TITLE.match(heading))
 
 
 def _one_or_two(line: str, separator: str) -> InputError:

@@ -212,13 +212,11 @@ def test_whole_numbers_are_days_under_the_name_of_a_date():
     reading = read("visit_date,EndDate,paid_to_date,date\n43924,20200403,43924,7\n")
     assert list(reading.table.to_pylist()[0].values()) == [*[date(2020, 4, 3)] * 2, 43924, 7]
     assert "read as dates" in reading.notes[0]
-    assert cells("Day,pay_per_day\n43924,43924\n") == {
-        "Day": [date(2020, 4, 3)],
-        "pay_per_day": [43924],
-    }
 
 
-@pytest.mark.parametrize("name", ["Salary at hire date", "date_id", "julian_date", "YearToDate"])
+@pytest.mark.parametrize(
+    "name", ["Salary at hire date", "day", "date_id", "julian_date", "YearToDate"]
+)
 def test_a_name_that_only_mentions_a_date_leaves_numbers_alone(name):
     assert cells(f"k,{name}\na,45000\nb,45000\n")[name] == [45000, 45000]
 
@@ -241,5 +239,4 @@ def test_measurements_lose_their_unit_but_doses_and_labels_keep_it():
     doses = ["5 mg", "10 mg"] * 2
     assert values(*doses) == doses
     assert values(*doses, types=["x:number"]) == [5, 10] * 2
-    assert cells("n,id\n1,5 g\n1,6 g\n2,7 g\n")["id"] == ["5 g", "6 g", "7 g"]
     assert cells("dose,n\n5 mg,1\n10 mg,2\n")["dose"] == doses[:2]

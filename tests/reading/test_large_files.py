@@ -16,7 +16,7 @@ from engine.core.errors import InputError
 from engine.core.text import count_distinct
 from service.reading import blocks, compact
 from tests.support.api import body
-from tests.support.reading import column, read, refusal
+from tests.support.reading import column, read, refusal, roles
 from workers.blobs import digest_of, digest_while_writing
 
 ROWS = "name,x,note\n" + "".join(f"r{n},{n}.5,plain\n" for n in range(120))
@@ -171,6 +171,12 @@ def test_a_column_that_stops_repeating_is_read_whole(monkeypatch):
     monkeypatch.setattr(blocks, "_JOINED", 20_000)
     cells = ["same"] * 5000 + [f"other{n}" for n in range(20_000)]
     assert column(*cells).table["x"].to_pylist() == cells
+
+
+@pytest.mark.parametrize("spelling", ["p{}", "{} g"])
+def test_long_identifiers_are_labels(spelling):
+    reading = read("x,id\n" + "".join(f"1.5,{spelling.format(n)}\n" for n in range(20_000)))
+    assert roles(reading) == {"x": "data", "id": "label"}
 
 
 def test_compact_columns_are_stored_and_derived_as_any_other(api):

@@ -126,7 +126,9 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
         ("x\nNA\n1\n3\n", {"x": [None, 1, 3]}),
         ("x\n1,5\n2,25\n3,5\n", {"x": [1.5, 2.25, 3.5]}),
         ("mass in kg\n70,5\n82,0\n", {"mass in kg": [70.5, 82]}),
-        ("unit price\n12,50\n3,05\n", {"unit price": [12.5, 3.05]}),
+        ("unit price\n12,99\n4,50\n", {"unit price": [12.99, 4.5]}),
+        ("Preis in Euro\n12,99\n4,50\n", {"Preis in Euro": [12.99, 4.5]}),
+        ("mean unit price\n12,50\n3,05\n", {"mean unit price": [12.5, 3.05]}),
         ("city\nNew York\nSan Diego\n", {"city": ["New York", "San Diego"]}),
         (
             'home town\nRome\n"Bath, UK"\nNew York\n',
@@ -276,6 +278,11 @@ def test_a_backslash_first_escapes_a_quote_late_in_the_file():
         ("land,0\nPeru,5\nChad,7\n", "ambiguous_header", "header=1"),
         ("170,65\n182,80\n\nSource: us\n", "ambiguous_separator", "'170,65'"),
         ("Heights and weights\n170,65\n182,80\n", "ambiguous_separator", "'170,65'"),
+        (
+            "Data\n" + "".join(f"170,{n}\n" for n in range(50, 90)),
+            "ambiguous_separator",
+            "'170,50'",
+        ),
         ("1990;2015\n1200;1350\n800;950\n", "ambiguous_header", "header=1"),
         ("0,1,2\n15,22,31\n12,40,7\n", "ambiguous_header", "header=1"),
         ("0\n5.1\n4.9\n5.0\n", "ambiguous_header", "header=1"),
@@ -297,6 +304,8 @@ def test_refusals_name_the_line_and_the_cause(content, code, words):
 @pytest.mark.parametrize(
     ("content", "options", "expected"),
     [
+        ("a b c\n1,25\n2,50\n", {"header": 1}, {"a b c": [1.25, 2.5]}),
+        ("a b c\n1,25\n2,50\n", {"decimal": "comma"}, {"a b c": [1.25, 2.5]}),
         ("a:b\n1:2\n", {"separator": ":"}, {"a": [1], "b": [2]}),
         ("1,5\n2,5\n", {"separator": "none"}, {"column1": [1.5, 2.5]}),
         ("5,3\n1,2\n", {"header": 1}, {"5": [1], "3": [2]}),
