@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.arrays import IntMatrix, IntVector, Matrix, Vector
 from engine.core.kernels import kernel, subroutine
+from engine.core.quasi_newton import Secants, aim, no_secants
 from engine.search.scaling.problem import Problem
 from engine.search.scaling.stress import Masked, evaluate, mask, unmasked
 
@@ -23,10 +24,7 @@ class _Descent(NamedTuple):
     slope: Vector  # the gradient at the last map accepted
     reach: Vector  # the length of a majorisation step, per unit of gradient
     direction: Vector
-    moves: Matrix  # the latest steps
-    changes: Matrix  # what each did to the gradient
-    curvature: Vector
-    weight: Vector
+    secants: Secants
 
 
 @subroutine()
@@ -38,10 +36,7 @@ def _new_descent(points: Matrix) -> _Descent:
         np.zeros(size),
         np.zeros(size),
         np.zeros(size),
-        np.zeros((_MEMORY, size)),
-        np.zeros((_MEMORY, size)),
-        np.zeros(_MEMORY),
-        np.zeros(_MEMORY),
+        no_secants(_MEMORY, size),
     )
 
 
@@ -53,43 +48,11 @@ def _copy(source: Matrix, destination: Matrix) -> None:
 
 
 @subroutine(reorder=True)
-def _aim(descent: _Descent, steps: int) -> None:
-    """The L-BFGS direction. With no `steps` to learn from it is SMACOF's, which cannot fail."""
-    direction, moves, changes = descent.direction, descent.moves, descent.changes
-    slope, reach, size = descent.slope, descent.reach, len(direction)
-    oldest = max(steps - _MEMORY, 0)
-    for at in range(size):
-        direction[at] = slope[at]
-    for step in range(steps - 1, oldest - 1, -1):
-        slot, weight = step % _MEMORY, 0.0
-        for at in range(size):
-            weight += moves[slot, at] * direction[at]
-        weight /= descent.curvature[slot]
-        descent.weight[slot] = weight
-        for at in range(size):
-            direction[at] -= weight * changes[slot, at]
-    stretch = 1.0
-    if steps:
-        slot, spread = (steps - 1) % _MEMORY, 0.0
-        for at in range(size):
-            spread += changes[slot, at] ** 2 * reach[at]
-        stretch = descent.curvature[slot] / spread
-    for at in range(size):
-        direction[at] *= stretch * reach[at]
-    for step in range(oldest, steps):
-        slot, weight = step % _MEMORY, 0.0
-        for at in range(size):
-            weight += changes[slot, at] * direction[at]
-        weight = descent.weight[slot] - weight / descent.curvature[slot]
-        for at in range(size):
-            direction[at] += weight * moves[slot, at]
-
-
-@subroutine(reorder=True)
 def _accept(masked: Masked, descent: _Descent, points: Matrix, slot: int) -> float:
     """Move to the trial map. Returns the fall in misfit that a SMACOF step from it promises."""
     trial, gradient, slope, reach = descent.trial, descent.gradient, descent.slope, descent.reach
-    moves, changes, kept, degree = descent.moves, descent.changes, masked.kept, masked.degree
+    moves, changes = descent.secants.moves, descent.secants.changes
+    kept, degree = masked.kept, masked.degree
     dimensions, cases = points.shape
     promise = curvature = 0.0
     for axis in range(dimensions):
@@ -103,7 +66,7 @@ def _accept(masked: Masked, descent: _Descent, points: Matrix, slot: int) -> flo
             points[axis, case] = trial[axis, case] - (1 - kept[case]) * length * pull
             curvature += move * change
             promise += kept[case] * pull * pull * length
-    descent.curvature[slot] = curvature
+    descent.secants.curvature[slot] = curvature
     return promise
 
 
@@ -127,16 +90,16 @@ def _descend(
             _copy(descent.trial, points)
             return math.sqrt(misfit / total) if total else 0.0, True
         if misfit > lowest and steps > 0:
-            steps = 0
+            steps = 0  # so the next step is SMACOF's, which cannot fail
         else:
             slot = max(steps, 0) % _MEMORY
             promise = _accept(masked, descent, points, slot)
-            steps = steps + 1 if steps >= 0 and descent.curvature[slot] > 0 else 0
+            steps = steps + 1 if steps >= 0 and descent.secants.curvature[slot] > 0 else 0
             lowest = misfit
             hopeless = misfit - _BENEFIT_OF_DOUBT * promise > bar * bar * total
             if hopeless or promise <= tolerance * misfit:
                 return math.sqrt(misfit / total), True
-        _aim(descent, steps)
+        aim(descent.secants, steps, descent.slope, descent.reach, descent.direction)
         for axis in range(dimensions):
             for case in range(cases):
                 step = descent.direction[axis * cases + case]
