@@ -18,6 +18,8 @@ TILE = 128  # rows that are transposed together, to run side by side in vector l
 _WIDE = 12  # columns, from which they fill the lanes themselves and transposing does not pay
 WORK_PER_CALL = 2**30
 
+_Four = tuple[float, float, float, float]
+
 
 class Nearest(NamedTuple):
     labels: IntVector  # the first of equals
@@ -94,6 +96,12 @@ def _load_tile(points: Matrix, rows: IntVector, start: int, tile: Matrix) -> int
     return count
 
 
+@subroutine(reorder=True, inline=True)
+def _plus_squares(sums: _Four, cells: _Four, centre: float) -> _Four:
+    a, b, c, d = cells[0] - centre, cells[1] - centre, cells[2] - centre, cells[3] - centre
+    return sums[0] + a * a, sums[1] + b * b, sums[2] + c * c, sums[3] + d * d
+
+
 @subroutine(reorder=True)
 def tile_distances(
     points: Matrix, rows: IntVector, centres: Matrix, tile: Matrix, distances: Matrix
@@ -105,17 +113,18 @@ def tile_distances(
             squares_to(centres[cluster], tile, 0, count, distances[cluster])
         return
     last = len(rows) - 1
-    for i in range(0, len(rows), 4):  # four rows share each load of a centre
+    for i in range(0, len(rows), 4):  # four rows and two centres at a time, to share their loads
         a, b = np.uint64(rows[i]), np.uint64(rows[min(i + 1, last)])
         c, d = np.uint64(rows[min(i + 2, last)]), np.uint64(rows[min(i + 3, last)])
-        for cluster in range(len(centres)):
-            w = x = y = z = 0.0
+        for one in range(0, len(centres), 2):
+            other = min(one + 1, len(centres) - 1)
+            these = those = (0.0, 0.0, 0.0, 0.0)
             for j in range(points.shape[1]):
-                centre = centres[cluster, j]
-                w, x = w + (points[a, j] - centre) ** 2, x + (points[b, j] - centre) ** 2
-                y, z = y + (points[c, j] - centre) ** 2, z + (points[d, j] - centre) ** 2
-            distances[cluster, i], distances[cluster, i + 1] = w, x
-            distances[cluster, i + 2], distances[cluster, i + 3] = y, z
+                cells = points[a, j], points[b, j], points[c, j], points[d, j]
+                these = _plus_squares(these, cells, centres[np.uint64(one), j])
+                those = _plus_squares(those, cells, centres[np.uint64(other), j])
+            for at in range(4):
+                distances[one, i + at], distances[other, i + at] = these[at], those[at]
 
 
 @kernel()
@@ -144,11 +153,14 @@ def _find_nearest(
 
 @kernel()
 def _all_distances(points: Matrix, rows: IntVector, centres: Matrix, distances: Matrix) -> None:
-    tile = np.empty((points.shape[1], TILE))
+    tile, part = np.empty((points.shape[1], TILE)), np.empty((len(centres), TILE))
     for start in range(0, len(rows), TILE):
-        count = _load_tile(points, rows, start, tile)
+        some = rows[start : start + TILE]
+        tile_distances(points, some, centres, tile, part)
         for cluster in range(len(centres)):
-            squares_to(centres[cluster], tile, 0, count, distances[cluster][start:])
+            own = distances[cluster, start:]
+            for i in range(len(some)):
+                own[i] = part[cluster, i]
 
 
 @kernel()
