@@ -5,9 +5,12 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 from scipy.linalg import eigh, null_space
+from scipy.spatial.distance import cdist
 from scipy.special import xlogy
 
 from engine.catalog import methods
+from engine.clustering.partitions.fuzzy import fuzzy_kmeans
+from engine.clustering.partitions.nearest import nearest, squared_distances
 from engine.core.method import analyse
 from engine.core.report import build_result
 from tests.support.data import dataset, example
@@ -124,6 +127,39 @@ def test_fuzzy_centres_and_memberships_determine_each_other():
     assert shares == pytest.approx(1 / squares / (1 / squares).sum(axis=0))
     assert centres == pytest.approx(shares**2 @ points / (shares**2).sum(1)[:, None], abs=1e-5)
     assert result.summary.criterion == pytest.approx((shares**2 * squares).sum())
+
+
+@pytest.mark.parametrize(
+    ("columns", "clusters", "fuzziness"), [(4, 4, 1.5), (2, 9, 2), (13, 3, 1.2)]
+)
+def test_fuzzy_centres_settle_on_noise_where_steps_to_the_means_lead(columns, clusters, fuzziness):
+    rng = np.random.default_rng(columns)
+    points, weights = rng.normal(size=(1500, columns)), rng.lognormal(size=1500)
+    fit = fuzzy_kmeans(points, weights, [clusters], fuzziness, starts=1)[0].fit
+    centres, criteria = fit.model, []
+    for _ in range(100):
+        squares = ((points - centres[:, None]) ** 2).sum(axis=2)
+        shares = squares ** (1 / (1 - fuzziness))
+        pulls = weights * (shares / shares.sum(axis=0)) ** fuzziness
+        centres = pulls @ points / pulls.sum(axis=1)[:, None]
+        criteria.append((pulls * squares).sum())
+    assert fit.converged
+    assert criteria[0] == pytest.approx(fit.loss, rel=1e-12)
+    assert criteria[-1] == pytest.approx(fit.loss, rel=1e-9)
+
+
+@pytest.mark.parametrize("columns", [3, 12, 37])
+@pytest.mark.parametrize("count", [1, 4, 5])
+def test_a_row_is_as_far_from_the_centres_alone_as_among_others(columns, count):
+    rng = np.random.default_rng(columns)
+    points, centres = rng.normal(size=(263, columns)), rng.normal(size=(count, columns))
+    squares = squared_distances(points, centres)
+    assert squares == pytest.approx(cdist(centres, points, "sqeuclidean"), rel=1e-13)
+    assert np.array_equal(
+        squares.T, [squared_distances(row[None], centres)[:, 0] for row in points]
+    )
+    assert np.array_equal(squares[::-1], squared_distances(points, centres[::-1].copy()))
+    assert np.array_equal(squares.min(axis=0), nearest(points, centres).first)
 
 
 @pytest.mark.parametrize(("clusters", "outliers", "rows"), [(1, 5, 12), (2, 0, 9), (2, 2, 8)])
