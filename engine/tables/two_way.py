@@ -18,6 +18,7 @@ from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.runner import INLINE, Runner
 from engine.core.starts import BestStart, Candidate, best_starts
 from engine.tables.correspondence import Correspondence, correspondence
+from engine.tables.sums import RunningSums, added_up
 
 Criterion = Literal["chi_square", "mutual_information", "reverse_kl"]
 Labels = tuple[IntVector, IntVector]  # of the rows and of the columns
@@ -50,11 +51,6 @@ def dependence(counts: Matrix, criterion: Criterion) -> float:
     return max(float((expected * _PHI[criterion].value(shares / expected)).sum()), 0)
 
 
-def added_up(table: Matrix, labels: IntVector) -> Matrix:
-    """The rows of each cluster."""
-    return np.equal.outer(np.arange(labels.max() + 1), labels).astype(np.float64) @ table
-
-
 def reduced(counts: Matrix, labels: Labels) -> Matrix:
     return added_up(added_up(counts, labels[0]).T, labels[1]).T
 
@@ -71,10 +67,11 @@ def two_way_partition(
 ) -> BestStart[Fit[Labels]]:
     """The fit's loss is the negated criterion. `reverse_kl` needs every count to be positive."""
     shares = counts / counts.sum()
+    tables = np.ascontiguousarray(shares), np.ascontiguousarray(shares.T)
     axes = runner.once(lambda: correspondence(counts, max(clusters)))
 
     def attempt(start: int, rng: np.random.Generator) -> Fit[Labels]:
-        steps = _BlockSteps(shares, clusters, criterion, axes)
+        steps = _BlockSteps(tables, clusters, criterion, axes)
         return alternate(steps, steps.seed(rng))
 
     candidate = Candidate(attempt=attempt, starts=starts, seconds=seconds)
@@ -83,11 +80,19 @@ def two_way_partition(
 
 class _BlockSteps(Steps[Labels]):
     def __init__(
-        self, shares: Matrix, clusters: tuple[int, int], criterion: Criterion, axes: Correspondence
+        self,
+        tables: tuple[Matrix, Matrix],
+        clusters: tuple[int, int],
+        criterion: Criterion,
+        axes: Correspondence,
     ) -> None:
-        self.tables, self.clusters, self.criterion = (shares, shares.T), clusters, criterion
+        self.clusters, self.criterion = clusters, criterion
         self.phi, self.sides = _PHI[criterion], (axes.rows, axes.columns)
         self.least, self.transfers = _GAIN * axes.total, 0  # none are allowed while seeding
+        self.sums = [
+            RunningSums(tables[side], self.sides[1 - side].masses, clusters[side])
+            for side in (0, 1)
+        ]
         self.labels: list[IntVector] = []
 
     def seed(self, rng: np.random.Generator) -> Labels:
@@ -114,9 +119,10 @@ class _BlockSteps(Steps[Labels]):
             ratios = added_up(lines, labels) / np.outer(np.bincount(labels, masses), others)
             slopes = self.phi.slope(ratios)
             heights = (self.phi.value(ratios) - slopes * ratios) @ others
-            planes = lines @ slopes.T + np.outer(masses, heights)
-            gains = planes.max(axis=1) - planes[np.arange(len(labels)), labels]
-            better = np.where(gains > self.least, planes.argmax(axis=1), labels)
+            planes = slopes @ lines.T + np.outer(heights, masses)
+            gains = planes.max(axis=0) - planes[labels, np.arange(len(labels))]
+            better, movers = labels.copy(), np.flatnonzero(gains > self.least)
+            better[movers] = planes[:, movers].argmax(axis=0)
             # A cluster that all would leave keeps the line that has least to gain.
             while len(empty := np.flatnonzero(np.bincount(better, minlength=len(ratios)) == 0)):
                 better[np.where(labels == empty[0], gains, np.inf).argmin()] = empty[0]
@@ -128,7 +134,7 @@ class _BlockSteps(Steps[Labels]):
         return self.labels[0].copy(), self.labels[1].copy()
 
     def loss(self, model: Labels) -> float:
-        return -dependence(reduced(self.tables[0], model), self.criterion)
+        return -dependence(added_up(self.sums[1].of(model[1]).T, model[0]), self.criterion)
 
     def escape(self, model: Labels) -> bool:
         """Move the one line that gains most when its own pull on the blocks is counted."""
@@ -165,5 +171,5 @@ class _BlockSteps(Steps[Labels]):
 
     def _lines(self, side: int) -> tuple[Matrix, Vector, Vector]:
         """One side's lines across the other side's clusters, with the masses of both."""
-        lines = added_up(self.tables[1 - side], self.labels[1 - side]).T
+        lines = self.sums[1 - side].of(self.labels[1 - side]).T
         return lines, self.sides[side].masses, lines.sum(axis=0)

@@ -7,6 +7,7 @@ import pytest
 
 from engine.core.runner import INLINE
 from engine.tables.divisive import divide
+from engine.tables.sums import RunningSums
 from engine.tables.two_way import two_way_partition
 from tests.support.data import PAPERS, PEERS
 from tests.support.factors import column, indicators, matches
@@ -133,6 +134,18 @@ def test_two_way_clustering_finds_the_best_of_all(api, criterion):
         indicators(column(job, name, "cluster")) for name in ("assignments", "column_assignments")
     )
     assert column(job, "reduced", "count").tolist() == (rows.T @ counts @ columns).ravel().tolist()
+
+
+@pytest.mark.parametrize("orders", [0, 30])
+def test_running_sums_keep_zeros_and_small_cells_beside_large(orders):
+    rng = np.random.default_rng(orders)
+    table = rng.poisson(0.3, (24, 40)) * 10 ** rng.uniform(-orders, 1, (24, 40))
+    labels, sums = np.arange(24) % 3, RunningSums(table, table.sum(axis=0), 3)
+    for count in rng.choice([0, 2, 3, 6, 24], 200):
+        rows = rng.choice(24, count, replace=False)
+        labels[rows] = rng.permutation(labels[rows])
+        expected = np.array([table[labels == each].sum(axis=0) for each in range(3)])
+        assert sums.of(labels) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize("criterion", ["chi_square", "mutual_information"])
