@@ -1,5 +1,6 @@
 """Local search: move one pattern at a time, merge clusters, shake, and do it again."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,25 +42,33 @@ def attempt(problem: Problem, slots: int, rng: np.random.Generator) -> Found:
 
 
 def descend(problem: Problem, labels: IntVector, slots: int, order: IntVector) -> Found:
-    """Improve `labels` in place."""
-    step = max(_CALL // (slots * problem.index.shape[1]), 1)
-    rows = problem.index, problem.values, problem.metric, problem.weights, problem.averaged
-    table, dots = _tabulate(problem, labels, slots), np.empty(slots)
-    for _ in range(_MOST_PASSES):
-        moves = 0
-        for start in range(0, len(order), step):
-            checkpoint()
-            moves += _transfer(*rows, order[start : start + step], labels, table, dots)
-        if not moves:
-            if problem.averaged or not _merge(problem, labels, table):
-                break
-            table = _tabulate(problem, labels, slots)
+    """Improve `labels` in place, visiting the patterns in `order`."""
+    # A copy in that order, or on large data each visit of each pass would wait for memory.
+    index, values = problem.index.take(order, axis=0), problem.values.take(order, axis=0)
+    ordered = replace(problem, index=index, values=values, weights=problem.weights[order])
+    labels[order] = _settled(ordered, labels[order], slots)
     table = _tabulate(problem, labels, slots)  # free of the rounding of running totals
     if problem.averaged:
         return Found(labels, float((table.squares / table.weights).sum()))
     alone = labels < 0
     own = problem.metric[problem.index[alone]] * problem.values[alone] ** 2
     return Found(labels, float(table.squares.sum() + own.sum()))
+
+
+def _settled(problem: Problem, labels: IntVector, slots: int) -> IntVector:
+    runs = spans(len(problem), max(_CALL // (slots * problem.index.shape[1]), 1))
+    rows = problem.index, problem.values, problem.metric, problem.weights, problem.averaged
+    table, dots = _tabulate(problem, labels, slots), np.empty(slots)
+    for _ in range(_MOST_PASSES):
+        moves = 0
+        for run in runs:
+            checkpoint()
+            moves += _transfer(*rows, run.start, run.stop, labels, table, dots)
+        if not moves:
+            if problem.averaged or not _merge(problem, labels, table):
+                break
+            table = _tabulate(problem, labels, slots)
+    return labels
 
 
 def _tabulate(problem: Problem, labels: IntVector, slots: int) -> _Table:
@@ -110,7 +119,8 @@ def _transfer(
     metric: Vector,
     weights: Vector,
     averaged: bool,
-    order: IntVector,
+    first: int,
+    stop: int,
     labels: IntVector,
     table: _Table,
     dots: Vector,
@@ -120,7 +130,7 @@ def _transfer(
     top, moves = len(members), 0
     while top > 1 and members[top - 1] == 0 and members[top - 2] == 0:
         top -= 1  # the clusters in use, and an empty one
-    for pattern in order:
+    for pattern in range(first, stop):
         old, weight, own = labels[pattern], weights[pattern], 0.0
         if averaged and old >= 0 and members[old] == 1:
             continue

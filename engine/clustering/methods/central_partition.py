@@ -187,6 +187,8 @@ class CentralPartition(CloudMethod):
         seconds = start_seconds(patterns, features, clusters)
         if kicks(patterns):
             return seconds
+        if self._numeric:  # a cloud with no clusters takes every pass that is allowed
+            return 8 * seconds
         # Lone patterns settle at once, and many large clusters only after many passes.
         slowest = (clusters * patterns / 1e5) ** 0.4 if self.clusters else 4
         return seconds * min(0.5 * patterns / clusters, slowest)
