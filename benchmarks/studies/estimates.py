@@ -115,6 +115,7 @@ CASES: list[tuple[Any, ...]] = [
     ("central_partition", ITEMS, each("starts", 1)),
     ("central_partition", ITEMS, each("clusters", 3, 12, criterion="chi_square", starts=2)),
     ("central_partition", CLOUDS, each("criterion", "scalar_product", starts=2)),
+    ("central_partition", numbers((300_000, 4, 0)), each("criterion", "scalar_product", starts=2)),
     ("compare_partitions", PAIRS, each("replicates", 0, 9999, first="x0", second="x1")),
     ("density_clustering", DENSE, each("algorithm", "modes", "dbscan", "birch")),
     ("describe_clusters", LARGE + numbers((20_000, 50, 1000)), [GROUP]),
@@ -123,10 +124,13 @@ CASES: list[tuple[Any, ...]] = [
     ("gaussian_mixture", CLOUDS, FITS, each("clusters", 4)),
     ("gaussian_mixture", numbers((3000, 4, 20)), FITS, each("clusters", 20)),
     ("kmeans", CLOUDS + LINES[2:], MANY + each("fuzziness", 1.5, clusters=4, starts=5)),
+    ("kmeans", CLOUDS, each("fuzziness", 1.2, 2, clusters=15, starts=3)),
     ("latent_classes", ITEMS, each("clusters", 3, 10, starts=5)),
     ("latent_classes", answers((500, 6)), each("replicates", 19, clusters=2)),
+    ("latent_classes", answers((20_000, 12, 0, 3)), each("clusters", 6, starts=3)),
     ("optimal_discretization", HALVES, each("classes", 3, 50, column="x0", **GROUP)),
     ("optimal_scaling_clustering", ITEMS + CLOUDS[2:3], MANY),
+    ("optimal_scaling_clustering", numbers((4000, 60, 0)), each("clusters", 5, starts=2)),
     ("principal_points", LINES + CLOUDS[1:], each("points", 2, 20, starts=5)),
     ("projection_clustering", CLOUDS, INDICES, each("clusters", 4)),
     ("projection_clustering", numbers((2000, 5, 20)), INDICES, each("clusters", 20)),
@@ -153,6 +157,7 @@ CASES: list[tuple[Any, ...]] = [
     ("compare_subspaces", GROUPS, each("dimensions", 1, 2, **GROUP)),
     ("discriminant_analysis", GROUPS, each("covariance", "auto", "equal", "separate", **GROUP)),
     ("discriminant_analysis", numbers((190, 15), (3000, 80)), [GROUP]),
+    ("discriminant_analysis", numbers((5000, 500)), each("covariance", "equal", **GROUP)),
     ("group_components", GROUPS + LARGE[2:3], each("kind", "canonical", "pls", **GROUP)),
     ("simultaneous_components", GROUPS, each("dimensions", 1, 3, **GROUP)),
     ("simultaneous_components", LARGE[:3], each("constraint", "structure", "pattern", **GROUP)),
@@ -179,6 +184,7 @@ CASES: list[tuple[Any, ...]] = [
     ("transition_analysis", shapes("square", (6, 6), (60, 60), (600, 600)), [{}]),
     ("two_way_clustering", TABLES, each("row_clusters", 2, 6, column_clusters=4, starts=10)),
     ("two_way_clustering", TABLES, each("criterion", "mutual_information", starts=10)),
+    ("two_way_clustering", shapes("counts", (10_000, 300)), each("row_clusters", 2, 12, starts=2)),
 ]
 
 

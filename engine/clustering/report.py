@@ -20,7 +20,7 @@ def handling_seconds(rows: float, columns: float) -> float:
     drawn = min(rows, 2000)
     side = min(drawn, columns)  # of the chart's decomposition
     charting = 1e-6 * drawn + side**2 * (1e-7 + 1.5e-10 * side)
-    return 8e-4 + 2e-5 * columns + 1e-8 * rows * (columns + 5) + charting
+    return 1.6e-3 + 2e-5 * columns + 1e-8 * rows * (columns + 5) + charting
 
 
 def numbering(labels: IntVector, clusters: int, weights: Vector | None = None) -> IntVector:

@@ -9,7 +9,7 @@ from pydantic import Field
 from engine.clustering.inputs import calinski_harabasz, cluster_counts, moments
 from engine.clustering.partitions.choice import Choice, Trial
 from engine.clustering.partitions.declaration import Inputs, PartitionMethod, line_cost
-from engine.clustering.partitions.effort import Effort, default_starts, kmeans_effort
+from engine.clustering.partitions.effort import Effort, default_starts, fuzzy_effort, kmeans_effort
 from engine.clustering.partitions.models import NearestCentre
 from engine.clustering.partitions.report import CloudReport, PartitionSummary, cloud_fields
 from engine.core.arrays import Vector
@@ -103,7 +103,8 @@ class KMeans(PartitionMethod):
         return default_starts(rows, len(self.columns), most=20, least=5)
 
     def effort(self, rows: int) -> Effort:
-        return kmeans_effort(rows, len(self.columns), self.starts or 1, self.fuzziness > 1)
+        effort = fuzzy_effort if self.fuzziness > 1 else kmeans_effort
+        return effort(rows, len(self.columns), self.starts or 1)
 
     def cost(self, profile: Profile) -> Cost:
         most, cost = cluster_counts(self.clusters)[-1], super().cost(profile)

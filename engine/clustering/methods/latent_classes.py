@@ -87,7 +87,7 @@ class LatentClasses(Method):
         iteration = workload.iteration(CLASSES, workload.most_clusters, workload.rows)
         replicate = 3e-8 * simulated + ratio_seconds(iteration, iteration, RATIO_STARTS)
         # A start costs less than a normal mixture's, but classes that are not needed slow it.
-        fitting = 0.4 * workload.most_clusters**0.5 * workload.seconds(starts, profile.rows)
+        fitting = 0.4 * workload.most_clusters**0.7 * workload.seconds(starts, profile.rows)
         return Cost(
             seconds=2e-8 * cells + fitting + self.replicates * replicate,
             memory=workload.memory(2 * self._levels(profile), starts)

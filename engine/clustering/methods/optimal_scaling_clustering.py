@@ -183,8 +183,8 @@ class OptimalScalingClustering(PartitionMethod):
             if column.type != "number" or self.levels.get(column.name, "numeric") != "numeric"
         )
         # Each step decomposes the table of clusters by categories.
-        steps = (self.starts or 1) * min(profile.rows, 4096) ** 0.8
-        tables = 5e-9 * slots * sum(count * (1 + count / 100) for count in counts)
+        steps = (self.starts or 1) * min(profile.rows, 4096)
+        tables = 2.7e-9 * slots * sum(count * (1 + count / 100) for count in counts)
         return replace(
             cost,
             seconds=cost.seconds + steps * tables,

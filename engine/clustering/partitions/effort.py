@@ -1,7 +1,7 @@
 """How much work a search for a partition is given, and how long that takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 NORMAL_DRAWS = 2**17  # that stand for a multivariate normal
 MOST_CUTS = 2000  # of a column, of which every combination is tried
@@ -58,15 +58,25 @@ def default_starts(rows: int, columns: int, most: int = 100, least: int = 20) ->
     return min(max(5000 * most // max(rows * columns, 1), least), most)
 
 
-def kmeans_effort(rows: int, columns: int, starts: int, fuzzy: bool = False) -> Effort:
+def kmeans_effort(rows: int, columns: int, starts: int) -> Effort:
     return Effort(
         rows=rows,
         starts=starts,
         least_sample=8192,
         sample_per_cluster=200,
-        overhead=2.5e-3 if fuzzy else 1.2e-4 + 5e-7 * columns,
-        per_row=1e-8 * (columns + 10) if fuzzy else 2e-9 * (columns + 20),
-        per_pair=1e-8 * (columns + 20) if fuzzy else 1.8e-9 * (columns + 10),
+        overhead=1.2e-4 + 5e-7 * columns,
+        per_row=2e-9 * (columns + 20),
+        per_pair=1.8e-9 * (columns + 10),
+    )
+
+
+def fuzzy_effort(rows: int, columns: int, starts: int) -> Effort:
+    return replace(
+        kmeans_effort(rows, columns, starts),
+        overhead=9e-4,
+        per_row=3e-9 * (columns + 7),
+        per_pair=3.8e-9 * (columns + 37),
+        creep=0.25,
     )
 
 
@@ -77,10 +87,10 @@ def trimmed_effort(rows: int, columns: int, starts: int) -> Effort:
         least_sample=max(1000, 40 * columns),
         sample_per_cluster=200,
         overhead=3e-4 + 1.5e-8 * columns**3,
-        per_row=5e-7 + 1e-8 * columns**2,  # with more columns, more exchanges follow the steps
-        per_pair=2.5e-8 * (columns + 3),
-        per_cluster=1e-4,
-        creep=0.1,
+        per_row=4.5e-7 + 9e-9 * columns**2,  # with more columns, more exchanges follow the steps
+        per_pair=2e-8 * (columns + 3),
+        per_cluster=2.5e-4,
+        creep=0.25,
     )
 
 
@@ -91,25 +101,25 @@ def plane_effort(rows: int, columns: int, starts: int, phi: str) -> Effort:
         least_sample=4096,
         sample_per_cluster=200,
         shakes=4,
-        overhead=7e-5,
-        per_row=2e-8 * (columns + 15),
-        per_pair=1e-9 * (columns + 30),
-        creep=0 if phi == "absolute" else 0.2,  # signs cannot drift a little at each step
+        overhead=1.6e-4,
+        per_row=1e-8 * (columns + 25),
+        per_pair=8e-10 * (columns + 25),
+        creep=0 if phi == "absolute" else 0.45,  # signs cannot drift a little at each step
     )
 
 
 def projection_effort(rows: int, columns: int, starts: int, index: str, dimensions: int) -> Effort:
     squares, cubes = columns**2, columns**3
     if index == "trace":
-        overhead, per_cluster = 2.5e-4, 1e-7 * columns
-        per_row, per_pair = 5e-9 * (columns + 8), 5e-8
+        overhead, per_cluster = 3e-4, 1e-7 * columns
+        per_row, per_pair = 1e-8 * (columns + 9), 7e-8
     elif index == "class_subspaces":  # each cluster has a scatter to decompose
         overhead, per_cluster = 5e-4, 7e-5 + 1e-7 * squares + 1.5e-9 * cubes
         per_row = 1.2e-8 * columns + 6e-10 * squares
-        per_pair = 2e-8 * (columns + 10) * (dimensions + 1)
+        per_pair = 2.6e-8 * (columns + 10) * (dimensions + 1)
     else:
-        overhead, per_cluster = 5e-4 + 5e-6 * squares + 3e-8 * cubes, 0
-        per_row, per_pair = 3e-8 * (columns + 2) + 2.5e-9 * squares, 8e-8
+        overhead, per_cluster = 1.4e-3 + 3e-6 * squares + 1.7e-8 * cubes, 0
+        per_row, per_pair = 2e-8 * (columns + 2) + 1e-9 * squares, 1.5e-7
     return Effort(
         rows=rows,
         starts=starts,
@@ -120,7 +130,7 @@ def projection_effort(rows: int, columns: int, starts: int, index: str, dimensio
         per_row=per_row,
         per_pair=per_pair,
         per_cluster=per_cluster,
-        creep=0.25,
+        creep=0.15,
     )
 
 
@@ -131,10 +141,10 @@ def scaling_effort(rows: int, columns: int, starts: int) -> Effort:
         least_sample=4096,
         sample_per_cluster=200,
         shakes=3,
-        overhead=4e-4 + 1.2e-5 * columns,
-        per_row=6e-8 * columns,
-        per_pair=6e-9 * (columns + 4),
-        creep=0.1,
+        overhead=5e-4 + 4e-6 * columns,
+        per_row=6.5e-8 * columns,
+        per_pair=2.5e-9 * (columns + 12),
+        creep=0.4,
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.clustering.partitions.alternation import Steps
-from engine.clustering.partitions.effort import kmeans_effort
+from engine.clustering.partitions.effort import fuzzy_effort
 from engine.clustering.partitions.kmeans import kmeans_from
 from engine.clustering.partitions.nearest import squared_distances
 from engine.clustering.partitions.search import Found, best_partitions
@@ -32,7 +32,7 @@ def fuzzy_kmeans(
     seed: int = 0,
     runner: Runner = INLINE,
 ) -> list[Found[Matrix]]:
-    effort = kmeans_effort(len(points), points.shape[1], starts, fuzzy=True)
+    effort = fuzzy_effort(len(points), points.shape[1], starts)
     steps = partial(_FuzzySteps, fuzziness)
     return best_partitions(
         steps, points, weights, counts, effort, seed, runner, favour_far_rows=True

@@ -103,5 +103,5 @@ class TwoWayClustering(TableMethod):
     def _start_seconds(self, rows: float, columns: float) -> float:
         lines, clusters = rows + columns, self.row_clusters + self.column_clusters
         blocks = self.row_clusters * self.column_clusters
-        step = 1.5e-4 + rows * columns * (7e-10 + 3e-10 * clusters) + lines * (3e-8 + 5e-9 * blocks)
-        return 3 * lines**0.3 * (clusters / 4) ** 0.6 * step
+        step = 5.5e-4 + 6e-10 * rows * columns + lines * (7e-8 + 3e-9 * blocks)
+        return lines**0.3 * (clusters / 4) ** 0.9 * step
