@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim
 
 ENV NUMBA_CACHE_DIR=/var/cache/partita PARTITA_DATA_DIR=/data PYTHONUNBUFFERED=1
 RUN useradd --system --uid 10001 partita \

@@ -7,9 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
-
-Value = TypeVar("Value")
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +24,7 @@ class Comparison:
         return self.peer_seconds / self.seconds
 
 
-def timed(action: Callable[[], Value], repeats: int = 3) -> tuple[float, Value]:
+def timed[Value](action: Callable[[], Value], repeats: int = 3) -> tuple[float, Value]:
     """The shortest wall-clock time of a few runs, and the last value."""
     times = []
     for _ in range(repeats):

@@ -1,7 +1,7 @@
 """Request bodies, read within their limits."""
 
 from collections.abc import AsyncGenerator
-from typing import Any, TypeVar
+from typing import Any
 
 from anyio import to_thread
 from fastapi import Request
@@ -9,17 +9,13 @@ from pydantic import BaseModel, ByteSize
 
 from service.errors import ApiError, validating
 
-Body = TypeVar("Body", bound=BaseModel)
-
 _SMALL_BODY = 2**16
 
 # What `json_body` has promised to the OpenAPI document, which has to define them.
 DESCRIBED_BODIES: list[type[BaseModel]] = []
 
 
-async def limited_stream(
-    request: Request, limit: ByteSize, remedy: str
-) -> AsyncGenerator[bytes, None]:
+async def limited_stream(request: Request, limit: ByteSize, remedy: str) -> AsyncGenerator[bytes]:
     refusal = ApiError(
         413, "too_large", f"The body is larger than {limit.human_readable()}. {remedy}"
     )
@@ -33,7 +29,7 @@ async def limited_stream(
         yield chunk
 
 
-async def read_json(request: Request, model: type[Body]) -> Body:
+async def read_json[Body: BaseModel](request: Request, model: type[Body]) -> Body:
     """Parse the body whatever its content type says, as plain `curl -d` needs."""
     limit = request.state.service.settings.max_request_size
     chunks = limited_stream(request, limit, "Upload large data to /v1/datasets.")

@@ -141,7 +141,7 @@ def backup(destination: Path, data_dir: DataDir = None) -> None:
     back_up(Storage(settings), destination)
 
 
-def _settings(data_dir: Path | None) -> "Settings":
+def _settings(data_dir: Path | None) -> Settings:
     from pydantic import ValidationError
 
     from service.settings import Settings

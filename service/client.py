@@ -40,7 +40,7 @@ class PartitaError(Exception):
 
 @dataclass(frozen=True)
 class Job:
-    client: "Client"
+    client: Client
     state: Json
 
     @property
@@ -55,7 +55,7 @@ class Job:
     def summary(self) -> Json:
         return self.result["summary"]
 
-    def wait(self, progress: Progress | None = None) -> "Job":
+    def wait(self, progress: Progress | None = None) -> Job:
         """The job once it has succeeded; raises `PartitaError` if it ends otherwise."""
         state = self.state
         while state["status"] not in _FINAL:
@@ -69,7 +69,7 @@ class Job:
     def cancel(self) -> None:
         self.client.request("POST", f"/v1/jobs/{self.id}/cancel")
 
-    def table(self, name: str) -> "pa.Table":
+    def table(self, name: str) -> pa.Table:
         import pyarrow.parquet as pq
 
         content = self._get(f"tables/{name}", params={"format": "parquet"}).content
@@ -82,7 +82,7 @@ class Job:
         """A table of this job, as the data of another."""
         return f"job:{self.id}/{table}"
 
-    def predict(self, data: Data, progress: Progress | None = None) -> "Job":
+    def predict(self, data: Data, progress: Progress | None = None) -> Job:
         request = {"dataset": self.client.dataset_id(data)}
         return self.client.start(f"/v1/jobs/{self.id}/predict", request).wait(progress)
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -19,7 +19,6 @@ from workers.problems import Cause, Problem, input_problem, internal_problem, st
 PROBLEM_TYPE = "application/problem+json"
 _MOST_CAUSES, _MOST_ERRORS = 20, 10_000
 
-Found = TypeVar("Found")
 log = logging.getLogger(__name__)
 
 
@@ -38,7 +37,7 @@ class ApiError(Exception):
         self.headers = headers
 
 
-def found(record: Found | None, kind: str, name: str, known: Collection[str] = ()) -> Found:
+def found[Found](record: Found | None, kind: str, name: str, known: Collection[str] = ()) -> Found:
     if record is None:
         hint = suggestion(name, known) if known else ""
         raise ApiError(404, f"unknown_{kind}", f"There is no {kind} '{name}'. {hint}".strip())

@@ -33,7 +33,7 @@ class StoredTable(BaseModel, frozen=True):
 
     parquet: str
     profile: str
-    source: "StoredTable | None" = None  # for a job's table, the data that its rows point into
+    source: StoredTable | None = None  # for a job's table, the data that its rows point into
 
     @property
     def blobs(self) -> list[str]:

@@ -110,7 +110,7 @@ class Worker:
             try:
                 with keeping(lease, self._storage, when_stuck):
                     self._settle(lease, executor)
-            except (LeaseLostError, Stopped):
+            except LeaseLostError, Stopped:
                 executor.forget()
                 log.info("shard abandoned")
         if lease.number == PLANNER and lease.seconds > _HEAVY_SECONDS:

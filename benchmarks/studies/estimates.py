@@ -35,7 +35,7 @@ class Shape(NamedTuple):
         levels = f" of {self.levels} levels" * (self.kind == "answers")
         return f"{self.rows:,} x {self.columns:,} {self.kind}{levels}, {self.groups} groups"
 
-    def stretched(self, rng: np.random.Generator) -> "Shape":
+    def stretched(self, rng: np.random.Generator) -> Shape:
         rows, columns = np.rint(np.array(self[1:3]) * rng.uniform(0.7, 1.4, 2)).astype(int).tolist()
         columns = rows if self.kind == "square" else max(columns, min(self.columns, 4))
         return self._replace(rows=rows, columns=columns)

@@ -48,7 +48,7 @@ class AssociationReport(Report):
     first: list[str]
     second: list[str]
     measure: str
-    found: "Association"
+    found: Association
 
     def summary(self) -> AssociationSummary:
         found, replicates = self.found, len(self.found.null)

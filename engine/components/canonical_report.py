@@ -31,7 +31,7 @@ class CanonicalSummary(ComponentSummary):
 class CanonicalReport(ComponentReport):
     projects_rows: ClassVar[bool] = False
 
-    found: "Canonical"
+    found: Canonical
     blocks: dict[str, IntVector]
     power: int  # of the correlations in the criterion
 

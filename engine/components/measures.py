@@ -59,7 +59,7 @@ def _tau(first: IntVector, second: IntVector, masses: Vector) -> float:
         (shares := np.bincount(ranks, masses)) @ (shares.sum() - shares)
         for ranks in (first, second)
     ]
-    return concordance(first, second, masses) / (np.sqrt(untied[0] * untied[1]) or 1)
+    return concordance(first, second, masses) / (float(np.sqrt(untied[0] * untied[1])) or 1)
 
 
 def _eta_squared(values: Vector, codes: IntVector, masses: Vector) -> float:

@@ -27,7 +27,7 @@ class RedundancySummary(ComponentSummary):
 class RedundancyReport(ComponentReport):
     projects_rows: ClassVar[bool] = False
 
-    found: "Redundancy"
+    found: Redundancy
     responses: IntVector
     predictors: IntVector
 

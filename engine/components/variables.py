@@ -24,11 +24,11 @@ class Variables:
     level_counts: list[int] = field(default_factory=list)
 
     @classmethod
-    def of_numbers(cls, numbers: Matrix) -> "Variables":
+    def of_numbers(cls, numbers: Matrix) -> Variables:
         return cls(np.ascontiguousarray(numbers), np.empty((0, numbers.shape[1]), np.int32))
 
     @classmethod
-    def of_codes(cls, codes: Codes, level_counts: list[int]) -> "Variables":
+    def of_codes(cls, codes: Codes, level_counts: list[int]) -> Variables:
         return cls(np.empty((0, codes.shape[1])), codes, level_counts)
 
     def __len__(self) -> int:

@@ -24,7 +24,7 @@ class Dataset:
     profile: Profile  # of the whole dataset
     rows: IntVector  # each row's position in the whole dataset, from 1
     rows_dropped: int = 0
-    linked: Mapping[str, "Dataset"] = field(default_factory=dict)  # by the id in a parameter
+    linked: Mapping[str, Dataset] = field(default_factory=dict)  # by the id in a parameter
 
     @classmethod
     def of(cls, table: pa.Table, profile: Profile | None = None) -> Self:

@@ -33,7 +33,7 @@ class NumberCoding(BaseModel, frozen=True):
         mean = unit.mean()
         unit -= mean
         deviation = np.sqrt(unit @ unit / len(unit))
-        return cls(name=name, centre=middle + reach * mean, scale=reach * deviation or reach)
+        return cls(name=name, centre=middle + reach * mean, scale=float(reach * deviation or reach))
 
     @property
     def width(self) -> int:

@@ -8,15 +8,13 @@ only from compiled code, and must be defined above the kernels that use it.
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
 from numba import types
 
 from engine.core.sources import module_digest
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or Path.home() / ".cache" / "partita")
 _SCALARS = {
@@ -29,7 +27,9 @@ _SCALARS = {
 _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 
 
-def kernel(*, reorder: bool = False) -> Callable[[Function], Function]:
+def kernel[Function: Callable[..., Any]](
+    *, reorder: bool = False
+) -> Callable[[Function], Function]:
     """Compile for scalars, generators, writable C-ordered `arrays` and named tuples of those."""
 
     def compile_now(function: Function) -> Function:
@@ -42,7 +42,9 @@ def kernel(*, reorder: bool = False) -> Callable[[Function], Function]:
     return compile_now
 
 
-def subroutine(*, reorder: bool = False, inline: bool = False) -> Callable[[Function], Function]:
+def subroutine[Function: Callable[..., Any]](
+    *, reorder: bool = False, inline: bool = False
+) -> Callable[[Function], Function]:
     return numba.njit(inline="always" if inline else "never", **_options(reorder))
 
 

@@ -129,5 +129,5 @@ def _ordered(values: pa.ChunkedArray) -> np.ndarray:
 
 
 def profile_table(table: pa.Table) -> Profile:
-    columns = list(map(profile_column, table.column_names, table.columns))
+    columns = list(map(profile_column, table.column_names, table.columns, strict=True))
     return Profile(rows=table.num_rows, columns=columns)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.core.codec import decode, encode
-from engine.core.runner import INLINE, Block, Runner, Value
+from engine.core.runner import INLINE, Runner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +51,7 @@ class Round:
         return encode(INLINE.map(self.work, [self.blocks[index] for index in blocks], seconds=0))
 
 
-def advance(
+def advance[Value](
     computation: Callable[[Runner], Value],
     journal: bytes | None = None,
     partials: Sequence[bytes] | None = None,
@@ -89,7 +89,7 @@ class _Replay(Runner):
         self._path = [0]  # calls so far, at each depth of `once`
         self._progress, self._part_end = 0.0, 1.0
 
-    def map(
+    def map[Block, Value](
         self,
         work: Callable[[Block], Value],
         blocks: Sequence[Block],
@@ -107,7 +107,7 @@ class _Replay(Runner):
             self._entries[key] = entry
         return [result for part in self._recall(key, len(blocks)) for result in part]
 
-    def once(self, step: Callable[[], Value]) -> Value:
+    def once[Value](self, step: Callable[[], Value]) -> Value:
         key = self._next_key()
         if key not in self._entries:
             self._path.append(0)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from inspect import getdoc
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
@@ -18,7 +18,6 @@ from engine.core.vocabulary import describe_common_fields
 ROW = "row"  # in a table with a line per row of the data, that row's position
 
 Columns = Mapping[str, Any]  # a table: each name with an array or a list; or an Arrow table
-Builder = TypeVar("Builder", bound=Callable[..., Any])
 ExhibitKind = Literal["table", "chart"]
 
 
@@ -71,7 +70,9 @@ class Report(ABC):
         return None
 
 
-def table(name: str, data: Sequence[str] = ("*",)) -> Callable[[Builder], Builder]:
+def table[Builder: Callable[..., Any]](
+    name: str, data: Sequence[str] = ("*",)
+) -> Callable[[Builder], Builder]:
     """Declare a report's method as a table: `Columns`, or None where it does not apply.
 
     A job that is fed the table takes by default only the columns that match a pattern in `data`.
@@ -79,12 +80,12 @@ def table(name: str, data: Sequence[str] = ("*",)) -> Callable[[Builder], Builde
     return _marking(table=name, data=data)
 
 
-def chart(name: str) -> Callable[[Builder], Builder]:
+def chart[Builder: Callable[..., Any]](name: str) -> Callable[[Builder], Builder]:
     """Declare a report's method as a chart: a `Chart`, or None where it does not apply."""
     return _marking(chart=name)
 
 
-def _marking(**marks: object) -> Callable[[Builder], Builder]:
+def _marking[Builder: Callable[..., Any]](**marks: object) -> Callable[[Builder], Builder]:
     def mark(builder: Builder) -> Builder:
         vars(builder).update(marks)
         return builder

@@ -17,10 +17,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Event
-from typing import TypeVar
-
-Block = TypeVar("Block")
-Value = TypeVar("Value")
 
 _stop: ContextVar[Event | None] = ContextVar("stop", default=None)
 
@@ -30,7 +26,7 @@ class Stopped(BaseException):
 
 
 class Runner:
-    def map(
+    def map[Block, Value](
         self,
         work: Callable[[Block], Value],
         blocks: Sequence[Block],
@@ -49,7 +45,7 @@ class Runner:
             results.append(work(block))
         return results
 
-    def once(self, step: Callable[[], Value]) -> Value:
+    def once[Value](self, step: Callable[[], Value]) -> Value:
         """The value of `step`, computed once per job.
 
         `step` may itself use this runner. Its rounds are forgotten when it returns, which keeps a

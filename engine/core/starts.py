@@ -2,25 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from engine.core.runner import INLINE, Runner, checkpoint, spans
 from engine.core.simulation import block_size, stream
 
-Fit = TypeVar("Fit")
-
 
 @dataclass(frozen=True, eq=False)
-class BestStart(Generic[Fit]):
+class BestStart[Fit]:
     fit: Fit | None  # None if every start was degenerate
     starts: int
     reached: int  # starts that ended as well as the best
 
 
 @dataclass(frozen=True, kw_only=True)
-class Candidate(Generic[Fit]):
+class Candidate[Fit]:
     """One model to fit from several starts."""
 
     attempt: Callable[[int, np.random.Generator], Fit | None]  # from the start's number
@@ -29,7 +26,7 @@ class Candidate(Generic[Fit]):
     key: tuple[int, ...] = ()  # names its random streams, whatever other candidates there are
 
 
-def best_starts(
+def best_starts[Fit](
     candidates: Sequence[Candidate[Fit]],
     loss: Callable[[Fit], float],
     seed: int,

@@ -39,7 +39,7 @@ class CommonSummary(TestSummary):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CommonReport(GroupedReport):
-    fit: "CommonFit"
+    fit: CommonFit
 
     @property
     def coefficients(self) -> Matrix:

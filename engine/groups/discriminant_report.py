@@ -40,7 +40,7 @@ class DiscriminantSummary(GroupCounts):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DiscriminantReport(Report):
     groups: Groups
-    fit: "Discrimination"
+    fit: Discrimination
     priors: Vector
     folds: int
     notices: list[Notice]

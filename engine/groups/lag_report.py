@@ -68,7 +68,7 @@ class LagSummary(RowCounts):
 class LagReport(LinearReport):
     layout: Timeline | Region
     lags: list[int]
-    fit: "Factors"
+    fit: Factors
     limit: float | None
 
     @property
@@ -92,7 +92,7 @@ class LagReport(LinearReport):
             largest_cross_correlation=np.abs(np.triu(self.fit.correlations, 1)).max(),
             spacing=self.layout.spacing,
             limit=self.limit,
-            alarms=None if self.alarms is None else self.alarms.sum(),
+            alarms=None if self.alarms is None else int(self.alarms.sum()),
         )
 
     def headline(self) -> str:
@@ -100,7 +100,7 @@ class LagReport(LinearReport):
         found = f"The factors' autocorrelations run from {means[0]:.2f} to {means[-1]:.2f}"
         if self.alarms is None:
             return f"{found}."
-        alarms = counted(self.alarms.sum(), "row")
+        alarms = counted(int(self.alarms.sum()), "row")
         return f"{found}; control limits of ±{self.limit:.2f} flag {alarms}."
 
     def warnings(self) -> list[Notice]:

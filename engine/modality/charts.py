@@ -35,7 +35,7 @@ _LABEL_HEIGHT = 10
 _DASHED = {"type": "rule", "color": ACCENT, "strokeDash": [4, 3]}
 
 
-def density_chart(column: Column, portrait: "Portrait") -> Chart:
+def density_chart(column: Column, portrait: Portrait) -> Chart:
     sample = column.sample
     view = _view(sample, portrait.locations, 2 * portrait.bandwidth)
     x, y = _axis(column, view, "x"), quantity("density", "Density", zero=True)
@@ -53,9 +53,7 @@ def density_chart(column: Column, portrait: "Portrait") -> Chart:
     )
 
 
-def mode_tree_chart(
-    column: Column, tree: Sequence["Node"], tests: Sequence[BandwidthTest]
-) -> Chart:
+def mode_tree_chart(column: Column, tree: Sequence[Node], tests: Sequence[BandwidthTest]) -> Chart:
     that_count = np.array([node.location for node in tree if node.counted])
     view = _view(column.sample, that_count, 0.0)
     nodes = [node for node in tree if view[0] <= node.location <= view[1]]
@@ -64,7 +62,7 @@ def mode_tree_chart(
         "bandwidth", "Bandwidth", scale={"type": "log", "nice": False}, axis={"grid": False}
     )
 
-    def branches(colour: str, chosen: Sequence["Node"]) -> Layer:
+    def branches(colour: str, chosen: Sequence[Node]) -> Layer:
         columns = {
             "branch": [node.branch for node in chosen],
             "location": [node.location + column.sample.centre for node in chosen],
@@ -130,7 +128,7 @@ def excess_chart(column: Column, test: ExcessTest, found: Excesses) -> Chart:
     )
 
 
-def _uncrowded(levels: dict[str, list[Any]], tree: Sequence["Node"]) -> dict[str, list[Any]]:
+def _uncrowded(levels: dict[str, list[Any]], tree: Sequence[Node]) -> dict[str, list[Any]]:
     """Without the levels whose labels would overlap the one above."""
     line = (tree[0].bandwidth / tree[-1].bandwidth) ** (_LABEL_HEIGHT / HEIGHT)
     kept: list[int] = []

@@ -141,7 +141,7 @@ class SilvermanReport(Report):
         return bandwidth or sample.plain_bandwidth()
 
     @cached_property
-    def _portrait(self) -> "Portrait":
+    def _portrait(self) -> Portrait:
         from engine.modality.portrait import portray
 
         return portray(self.column.sample, self._bandwidth, self.rule)

@@ -155,7 +155,7 @@ class CorrespondenceReport(SupplementedReport):
             "mean": drawn.mean(axis=0),
             "deviation": drawn.std(axis=0),
             "quantile_95": np.quantile(drawn, 0.95, axis=0),
-            "p_value": list(map(_p_value, observed, drawn.T)),
+            "p_value": list(map(_p_value, observed, drawn.T, strict=True)),
         }
 
     @table("replicates")

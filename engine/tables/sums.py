@@ -10,7 +10,7 @@ _CANCELLED = 1e-6  # of a column's total: a difference below this may be mostly 
 
 def added_up(table: Matrix, labels: IntVector) -> Matrix:
     """The rows of each cluster."""
-    return _indicators(labels, labels.max() + 1) @ table
+    return _indicators(labels, int(labels.max()) + 1) @ table
 
 
 class RunningSums:

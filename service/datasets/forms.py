@@ -32,7 +32,7 @@ class FormFile:
                     "on_end": self._on_end,
                 },
             )
-        except (KeyError, FormParserError):
+        except KeyError, FormParserError:
             raise _no_file() from None
 
     def content_in(self, block: bytes) -> list[memoryview]:

@@ -32,7 +32,7 @@ class Watcher:
         self._newest = 0.0
         self._poller = asyncio.create_task(self._poll())
 
-    async def changes(self, job: JobRecord) -> AsyncGenerator[Status, None]:
+    async def changes(self, job: JobRecord) -> AsyncGenerator[Status]:
         """Yields whenever the job's status or progress changes, until it ends or is deleted."""
         watch = _Watch(job.id, (job.status, job.progress))
         self._watches.add(watch)

@@ -161,5 +161,5 @@ def _moment(order: DateOrder, cell: str) -> datetime | None:
             f"{year:04}-{month:02}-{parts['day']:0>2}T{hour:02}:{parts.get('minute', '00')}:"
             f"{parts.get('second', '00')}.{parts.get('part', '0')}{zone}"
         ).astimezone(UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None

@@ -104,7 +104,7 @@ def read_numbers(text: pa.ChunkedArray, decimal: DecimalMark | None) -> tuple[Co
     fits = {mark: matching(plain, pattern) for mark, pattern in NUMBER.items()}
     points, commas = (fits["."] & ~fits[","]).sum(), (fits[","] & ~fits["."]).sum()
     proven: DecimalMark | None = "," if commas > points else "." if points else None
-    if proven and _may_be_a_slip(plain, proven, max(commas, points)):
+    if proven and _may_be_a_slip(plain, proven, int(max(commas, points))):
         proven = None
     mark = decimal or proven
     doubt = None if mark else _doubt(text, plain)

@@ -64,6 +64,6 @@ class ReadOptions(BaseModel):
     def _known_encoding(cls, value: str | None) -> str | None:
         try:
             b"text".decode(value or "utf-8", "replace")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError("No encoding has this name; try utf-8, utf-16 or cp1252") from None
         return value

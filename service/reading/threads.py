@@ -1,18 +1,13 @@
 """Work on a second core. Arrow and NumPy let go of the GIL while they compute."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
+from concurrent.futures import ThreadPoolExecutor
 
 _THREADS = 2  # each one more holds another column twice over
 LONG_COLUMN = 20_000  # on shorter ones, threads mostly wait for the GIL
 
 
-def map_ahead(
+def map_ahead[Item, Value](
     function: Callable[[Item], Value], items: Iterable[Item], threaded: bool
 ) -> Iterator[Value]:
     """Like `map`, but if `threaded`, working a few items ahead."""
@@ -20,10 +15,4 @@ def map_ahead(
         yield from map(function, items)
         return
     with ThreadPoolExecutor(_THREADS) as pool:
-        started: deque[Future[Value]] = deque()
-        for item in items:
-            started.append(pool.submit(function, item))
-            if len(started) > 2 * _THREADS:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
+        yield from pool.map(function, items, buffersize=2 * _THREADS)

@@ -20,7 +20,7 @@ class Row:
             if (kind := kind_of(self.text[position])) != "missing"
         }
 
-    def recurs(self, position: int, below: list["Row"]) -> bool:
+    def recurs(self, position: int, below: list[Row]) -> bool:
         """Whether this cell is seen again in its column, as a value may be and a name is not."""
         others = (each.text for each in below if each.text != self.text)
         return any(text[position : position + 1] == [self.text[position]] for text in others)

@@ -16,7 +16,7 @@ def within(old, new):
     if isinstance(old, dict):
         return all(key in new and within(item, new[key]) for key, item in old.items())
     if isinstance(old, list):
-        return len(old) == len(new) and all(map(within, old, new))
+        return len(old) == len(new) and all(map(within, old, new, strict=True))
     return old == new
 
 

@@ -91,7 +91,7 @@ def alternating_least_squares(covariances, dimensions, constraint, tolerance=1e-
         patterns = links @ common @ np.linalg.inv(common.T @ forms @ common)
         if (explained := (patterns * (links @ common)).sum()) - last < tolerance * explained:
             return explained
-        system = sum(map(np.kron, forms, patterns.mT @ patterns))
+        system = sum(map(np.kron, forms, patterns.mT @ patterns, strict=True))
         common = np.linalg.solve(system, (links @ patterns).sum(axis=0).ravel()).reshape(width, -1)
         last = explained
 
@@ -107,5 +107,5 @@ def schott(covariances, freedom, dimensions):
         vectors, values = np.kron(q, p), np.subtract.outer(b, a) ** 2 / np.outer(b, a)
         tilts.append((inner.T @ own @ own.T @ outer).ravel(order="F"))
         precisions.append(size * vectors * values.ravel() @ vectors.T)
-    mean = np.linalg.solve(sum(precisions), sum(map(np.dot, precisions, tilts)))
+    mean = np.linalg.solve(sum(precisions), sum(map(np.dot, precisions, tilts, strict=True)))
     return sum((t - mean) @ w @ (t - mean) for t, w in zip(tilts, precisions, strict=True))

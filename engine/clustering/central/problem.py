@@ -91,7 +91,7 @@ def chi_square_problem(codes: IntMatrix, levels: IntVector, weights: Vector) -> 
     """P15, with missing cells as one more level. The criterion is n (score - columns)."""
     index, merged, pattern_of = _patterns(codes, levels, weights)
     values = np.repeat(merged[:, None], len(levels), axis=1)
-    margins = totals(index.ravel(), values.ravel(), (levels + 1).sum())
+    margins = totals(index.ravel(), values.ravel(), int((levels + 1).sum()))
     return Problem(
         index=index,
         values=values,

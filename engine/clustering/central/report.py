@@ -150,7 +150,7 @@ class CentralReport(ClusteringReport):
             return cloud_chart(self.material.cloud, self.memberships()["cluster"])
         profiles = self._profiles(_MOST_CLUSTERS, _MOST_LEVELS)
         assert profiles
-        traits = [*map("{}: {}".format, profiles["column"], profiles["level"])]
+        traits = [*map("{}: {}".format, profiles["column"], profiles["level"], strict=True)]
         cells = layer(
             {"type": "rect", "stroke": "white"},
             {"cluster": profiles["cluster"], "trait": traits, "share": profiles["share"]},
@@ -218,7 +218,7 @@ class CentralReport(ClusteringReport):
 
     @cached_property
     def _numbers(self) -> IntVector:
-        return numbering(self._labels, self._labels.max() + 1, self.weights)
+        return numbering(self._labels, int(self._labels.max()) + 1, self.weights)
 
     @cached_property
     def _missing(self) -> IntVector:

@@ -108,7 +108,7 @@ def _prove(problem: Problem, found: Found, budget: int, runner: Runner) -> tuple
             together = proof.relation | np.eye(len(members), dtype=np.bool_)
             labels[members] = together.argmax(axis=1) * parts + part
     labels = np.unique(labels, return_inverse=True)[1]
-    return descend(problem, labels, labels.max() + 1, np.arange(len(problem))), float(bound)
+    return descend(problem, labels, int(labels.max()) + 1, np.arange(len(problem))), float(bound)
 
 
 def _spectral_bounds(problem: Problem, most: int) -> Vector:

@@ -19,7 +19,7 @@ class Pairs(NamedTuple):
     second: float
 
     @classmethod
-    def of(cls, first: Vector, second: Vector) -> "Pairs":
+    def of(cls, first: Vector, second: Vector) -> Pairs:
         return cls(joined(first.sum(keepdims=True)), joined(first), joined(second))
 
     @property

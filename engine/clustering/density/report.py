@@ -128,4 +128,4 @@ class DensityReport(ClusteringReport):
 
     @cached_property
     def _numbers(self) -> IntVector:
-        return numbering(self.found.labels, self.found.labels.max() + 1, self.weights)
+        return numbering(self.found.labels, int(self.found.labels.max()) + 1, self.weights)

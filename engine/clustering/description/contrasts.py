@@ -45,7 +45,9 @@ def contrast_shares(codes: IntVector, group: IntVector, groups: int, weights: Ve
             test_values=np.where((sizes > 0) & (seen > 1), deviates, np.nan),
             within=counts / sizes,
             overall=totals / total,
-            association=float(np.sqrt(chi_square / total / max(min(seen, levels) - 1, 1))),
+            association=float(
+                np.sqrt(chi_square / total / max(min(int(seen), int(levels)) - 1, 1))
+            ),
             p_value=float(chdtrc((seen - 1) * (levels - 1), chi_square)) if seen > 1 else np.nan,
         )
 

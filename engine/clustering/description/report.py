@@ -51,7 +51,7 @@ class DescriptionReport(Report):
 
     def summary(self) -> DescriptionSummary:
         return DescriptionSummary(
-            rows_used=self.sizes.sum(),
+            rows_used=int(self.sizes.sum()),
             rows_dropped=self.rows_dropped,
             groups=len(self.groups),
             characteristic=int(np.count_nonzero(self._p_values[1] <= _LEVEL)),

@@ -171,7 +171,7 @@ def _restart(
     )
     if turn % 4 == 0 and (others := [each for each in fits if each[1] == clusters and each != key]):
         # More likely a model whose name differs in one letter.
-        distances = np.array([sum(map(ne, other, model)) for other, _ in others])
+        distances = np.array([sum(map(ne, other, model, strict=False)) for other, _ in others])
         return fits[others[(distances**3 * rng.exponential(size=len(others))).argmin()]].moments
     if turn % 4 == 1 and fewer:
         return family.grown(fewer.moments, rng)

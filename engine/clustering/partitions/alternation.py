@@ -3,14 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from engine.core.arrays import IntVector, Matrix, Vector
 from engine.core.runner import checkpoint
-
-Model = TypeVar("Model")
 
 MOST_STEPS = 1000
 LARGE = 50_000  # rows, from which a fit with no clusters to hold it creeps for hundreds of steps
@@ -19,14 +16,14 @@ _ROUNDING = 1e-28  # squared, among points of size 1
 
 
 @dataclass(frozen=True, eq=False)
-class Fit(Generic[Model]):
+class Fit[Model]:
     model: Model  # parameters, never a value per row
     loss: float
     converged: bool = True
     exact: bool = False
 
 
-class Steps(ABC, Generic[Model]):
+class Steps[Model](ABC):
     """A criterion's two partial optimisations. An instance holds one descent's assignment."""
 
     settled = 1e-4  # the share of rows that may still be moving, so none up to 10,000 rows
@@ -55,7 +52,7 @@ class Steps(ABC, Generic[Model]):
         return False
 
 
-def alternate(steps: Steps[Model], model: Model, *, rough: bool = False) -> Fit[Model]:
+def alternate[Model](steps: Steps[Model], model: Model, *, rough: bool = False) -> Fit[Model]:
     """`rough` stops early, for a fit to a sample that will be finished on all the rows."""
     settled = _ROUGHLY_SETTLED if rough else steps.settled
     for _ in range(MOST_STEPS):
@@ -69,7 +66,7 @@ def alternate(steps: Steps[Model], model: Model, *, rough: bool = False) -> Fit[
     return Fit(model, steps.loss(model), converged=False)
 
 
-class RowSteps(Steps[Model]):
+class RowSteps[Model](Steps[Model]):
     """Steps that give each weighted row one label."""
 
     settled_if_large = 6e-4

@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Generic, Literal
+from typing import Literal
 
 import numpy as np
 
-from engine.clustering.partitions.alternation import Model
 from engine.clustering.partitions.search import Found
 from engine.core.arrays import Vector
 
@@ -14,7 +13,7 @@ Index = Literal["calinski_harabasz", "bic"]
 
 
 @dataclass(frozen=True, eq=False)
-class Trial(Generic[Model]):
+class Trial[Model]:
     clusters: int
     found: Found[Model]
     criterion: float  # as it is reported
@@ -27,7 +26,7 @@ class Trial(Generic[Model]):
 
 
 @dataclass(frozen=True, eq=False)
-class Choice(Generic[Model]):
+class Choice[Model]:
     trials: list[Trial[Model]]
     asked: list[int]  # also those that could not be tried
     criterion: str  # its name in the summary

@@ -66,7 +66,7 @@ def starting_labels(
     The first varies more. The second copes with many columns, where a row's pull on its own mean
     keeps it from moving in any step but Hartigan's.
     """
-    centres = view[spread_rows(view, weights, clusters, rng, rng.choice([1, 3]))]
+    centres = view[spread_rows(view, weights, clusters, rng, int(rng.choice([1, 3])))]
     if rng.random() < 0.5:
         centres = kmeans_from(view, weights, centres).model
     return nearest(view, centres).labels
@@ -74,7 +74,7 @@ def starting_labels(
 
 def within_squares(points: Matrix, weights: Vector, labels: IntVector) -> Vector:
     """Each cluster's weighted sum of squares about its mean."""
-    means = centroids(points, weights, labels, labels.max() + 1)[1]
+    means = centroids(points, weights, labels, int(labels.max()) + 1)[1]
     return totals(labels, weights * own_distances(points, means, labels))
 
 

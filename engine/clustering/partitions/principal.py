@@ -114,7 +114,7 @@ class _LineSteps(Steps[Vector]):
         try:
             step = solveh_banded(curvature, pulls)
             self.next = model + step if (np.abs(step) < room / 4).all() else self.next
-        except (LinAlgError, ValueError):
+        except LinAlgError, ValueError:
             pass  # Lloyd's step stands where the criterion is not convex
         return float((np.abs(self.next - model) / room).max() / _PRECISION)
 

@@ -1,7 +1,7 @@
 """What every partition reports."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from engine.clustering.report import ClusteringReport, centres_columns
 from engine.core.arrays import Matrix
 from engine.core.charts import Chart
 from engine.core.report import Columns, Notice, RowCounts, chart, counted, table
-
-Rule = TypeVar("Rule", bound=Classifier)
-CloudRule = TypeVar("CloudRule", bound=CloudClassifier)
 
 _INDEX_TITLES = {"calinski_harabasz": "Calinski-Harabasz index", "bic": "BIC"}
 
@@ -31,7 +28,7 @@ class PartitionSummary(RowCounts):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PartitionReport(ClusteringReport, Generic[Rule]):
+class PartitionReport[Rule: Classifier](ClusteringReport):
     rows_dropped: int
     notices: list[Notice]
     choice: Choice[Any]
@@ -115,7 +112,7 @@ class PartitionReport(ClusteringReport, Generic[Rule]):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class CloudReport(PartitionReport[CloudRule]):
+class CloudReport[CloudRule: CloudClassifier](PartitionReport[CloudRule]):
     cloud: Cloud
 
     def centres(self) -> Matrix:

@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from operator import attrgetter
-from typing import Generic
 
 import numpy as np
 
-from engine.clustering.partitions.alternation import Fit, Model, Steps, alternate
+from engine.clustering.partitions.alternation import Fit, Steps, alternate
 from engine.clustering.partitions.effort import Effort, finalists
 from engine.core.arrays import Matrix, Vector
 from engine.core.runner import INLINE, Runner
@@ -20,13 +19,13 @@ _loss = attrgetter("loss")
 
 
 @dataclass(frozen=True, eq=False)
-class Found(Generic[Model]):
+class Found[Model]:
     fit: Fit[Model]
     starts: int = 0  # none where the fit is exact
     reached: int = 0
 
 
-def best_partitions(
+def best_partitions[Model](
     steps: Callable[[Matrix, Vector, int], Steps[Model]],
     points: Matrix,
     weights: Vector,
@@ -106,7 +105,7 @@ def best_partitions(
     return [best_of(clusters) for clusters in counts]
 
 
-def _start(
+def _start[Model](
     steps: Callable[[Vector], Steps[Model]],
     weights: Vector,
     shakes: int,

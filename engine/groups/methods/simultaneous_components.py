@@ -69,7 +69,7 @@ class SimultaneousComponents(GroupedMethod):
         if ranks.min() < dimensions:
             detail = (
                 f"Group '{groups.names[ranks.argmin()]}' varies in only "
-                f"{counted(ranks.min(), 'direction')}. Lower 'dimensions', or leave it out."
+                f"{counted(int(ranks.min()), 'direction')}. Lower 'dimensions', or leave it out."
             )
             raise InputError("singular_covariance", detail, parameter="dimensions")
         if not self.standardize:

@@ -95,7 +95,7 @@ def _blocks(ordered: IntMatrix) -> list[range]:
     against = (ordered < 0) | np.eye(len(ordered), dtype=np.bool_)
     reach = np.maximum.accumulate(places[-1] - against[:, ::-1].argmax(axis=1))
     ends = (np.flatnonzero(reach == places) + 1).tolist()
-    return [run for run in map(range, [0, *ends], ends) if len(run) > 1]
+    return [run for run in map(range, [0, *ends[:-1]], ends, strict=True) if len(run) > 1]
 
 
 def _prove(

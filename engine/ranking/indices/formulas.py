@@ -43,7 +43,7 @@ def norm(values: Vector) -> float:
             return float(np.sqrt(squares))
     unit = max(values.max(), -values.min()) or 1.0
     scaled = values / unit
-    return unit * np.sqrt(scaled @ scaled)
+    return unit * float(np.sqrt(scaled @ scaled))
 
 
 def deviation(values: Vector) -> float:
@@ -168,7 +168,7 @@ def complete_median(indicators: Sequence[Indicator], turned: Sequence[Vector]) -
         raise InputError("too_few_rows", detail, parameter="formula")
     columns = columns[:, ~gaps] if gaps.any() else columns
     if not (finite := np.isfinite(np.ptp(columns, axis=1))).all():
-        raise _out_of_range(indicators[finite.argmin()].name, "weber")
+        raise _out_of_range(indicators[int(finite.argmin())].name, "weber")
     return weber_median(columns)
 
 

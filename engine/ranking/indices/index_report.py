@@ -212,7 +212,7 @@ class IndexReport(Report):
         return ranks.min(axis=0), ranks.max(axis=0)
 
     def _scored(self, scalings: list[Scaling]) -> Scored:
-        normalized = list(map(Scaling.apply, scalings, self.objects.columns))
+        normalized = list(map(Scaling.apply, scalings, self.objects.columns, strict=True))
         aggregate = Aggregate.fit(normalized, self.weights, self.aggregation)
         scores = aggregate.scores(normalized)
         ranks = places_within(scores, aggregate.rounding, self.objects.periods.values())

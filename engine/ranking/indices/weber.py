@@ -24,7 +24,7 @@ class _View(NamedTuple):
     pulls: Vector  # the sum of their coordinates' sizes
 
     @classmethod
-    def of(cls, columns: Matrix, point: Vector) -> "_View":
+    def of(cls, columns: Matrix, point: Vector) -> _View:
         distances, weights = np.empty(columns.shape[1]), np.zeros(columns.shape[1])
         pull, pulls = np.zeros((2, len(point)))
         for part, offsets in _offsets(columns, point):

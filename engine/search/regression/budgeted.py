@@ -83,7 +83,7 @@ def screen(tally: Tally, design: Design, seed: int, runner: Runner) -> Effects |
     seconds = each * min(length, runs)
     results = np.concatenate(tally.round(outcomes, blocks, tally.left, runner, seconds))
     ends = np.cumsum([len(chosen.runs) for chosen in panels])
-    analyses = map(analyse_panel, panels, np.split(results, ends[:-1]))
+    analyses = map(analyse_panel, panels, np.split(results, ends[:-1]), strict=True)
     return Effects._make(map(np.concatenate, zip(*analyses, strict=True)))
 
 

@@ -87,7 +87,7 @@ class ModelSearchReport(Report):
             search=found.route,
             models_evaluated=found.models_evaluated,
             candidate_terms=len(found.searched),
-            max_size=self.inputs.forced.sum() + found.max_size,
+            max_size=int(self.inputs.forced.sum()) + found.max_size,
             p_value=p_value,
             monte_carlo_error=p_value and monte_carlo_error(p_value, settings.permutations),
         )

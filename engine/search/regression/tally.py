@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from engine.core.runner import Runner, checkpoint
 from engine.search.regression.criteria import Penalty, Yardstick
 from engine.search.regression.leaders import Leaders, members, offer_all
 from engine.search.regression.plan import Effort
-
-Block = TypeVar("Block")
-Value = TypeVar("Value")
 
 _BATCH_SECONDS = 0.2
 _CALL_SECONDS = 5e-5
@@ -115,7 +112,7 @@ class Tally:
         offer_all(self.leaders, self.penalty, self.base, members(models), rss, size, df)
         self.charge(*account.spent)
 
-    def round(
+    def round[Block, Value](
         self,
         work: Callable[[Self, Block], Value],
         blocks: Sequence[Block],
@@ -135,7 +132,7 @@ class Tally:
             self.absorb(account)
         return [value for _, value in outcomes]
 
-    def once(self, step: Callable[[], Value], runner: Runner) -> Value:
+    def once[Value](self, step: Callable[[], Value], runner: Runner) -> Value:
         """`Runner.once` for a step that changes this tally."""
 
         def run() -> tuple[Value, Account]:

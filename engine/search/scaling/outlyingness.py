@@ -99,7 +99,7 @@ class Judge:
         if not self.problem.by_pairs:
             return False
         gain = (full.stress**2 - fit.stress**2) * fit.total.sum() / 2 / len(fit.dropped)
-        return gain < self.threshold(fit, self.scores(fit), 0) ** 2 / 2
+        return bool(gain < self.threshold(fit, self.scores(fit), 0) ** 2 / 2)
 
     @property
     def _rule(self) -> _Rule:

@@ -65,7 +65,7 @@ def maps(
     )
 
 
-def shepard(pairs: "PairFits", labels: list[str], ordinal: bool) -> Chart:
+def shepard(pairs: PairFits, labels: list[str], ordinal: bool) -> Chart:
     x = quantity("dissimilarity", "Dissimilarity", zero=not ordinal)
     y = quantity("distance", "Distance in the map", zero=True)
     dots = layer(

@@ -49,7 +49,7 @@ class ScalingSummary(RowCounts):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ScalingReport(Report):
     scaling: RobustScaling
-    diagnostics: "Diagnostics"
+    diagnostics: Diagnostics
     labels: list[str]
     rows: IntVector
     rows_dropped: int
@@ -89,7 +89,7 @@ class ScalingReport(Report):
 
     def warnings(self) -> list[Notice]:
         best, problem = self.scaling.best, self._problem
-        enough = min(problem.dimensions + 1, self._kept.sum() - 1)
+        enough = min(problem.dimensions + 1, int(self._kept.sum()) - 1)
         loose = [self.labels[case] for case in np.flatnonzero(best.degree < enough)]
         details = {
             "not_exact": not (self.scaling.exact or self.automatic)
