@@ -1,21 +1,34 @@
-"""Reading CSV, alone and through HTTP, beside pyarrow's own typed read on one thread."""
+"""CSV sent by HTTP, read and stored, beside pyarrow's own typed read on one thread."""
 
+import json
+import os
+import subprocess
+import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet as pq
 
 from benchmarks.harness import Comparison, peak_memory, timed
-from service.reading import read_file
 from tests.support.api import Api
 from tests.support.servers import serve
 
-_REPEATS = 5
+_REPEATS, _IDLE_SECONDS = 5, 4
+_FIRST_READ = """
+import sys, time, pyarrow.csv as csv
+start = time.perf_counter()
+csv.read_csv(sys.argv[1], csv.ReadOptions(use_threads=False))
+print(time.perf_counter() - start)
+"""
 
 
 def observations(seed: int, rows: int = 1_160_000) -> pa.Table:
@@ -73,32 +86,41 @@ def measure(api: Api) -> Iterator[Comparison]:
 
 
 def _compare(api: Api, work: str, tables: Iterable[pa.Table], path: Path) -> Iterator[Comparison]:
-    uploads = []
+    ours, peers = [], []
+    one_thread = pyarrow.csv.ReadOptions(use_threads=False)
     for table in tables:  # each once, since the service does not store the same bytes twice
         pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
-        uploads.append(timed(partial(_upload, api, path), 1))
-    one_thread = pyarrow.csv.ReadOptions(use_threads=False)
-    peer_seconds, expected = timed(lambda: pyarrow.csv.read_csv(path, one_thread), _REPEATS)
-    seconds, reading = timed(lambda: read_file(path), _REPEATS)
-    beside = partial(Comparison, peer="pyarrow", peer_seconds=peer_seconds, target=0.5)
-    yield beside(work=f"{work}, the reader", seconds=seconds, agrees=reading.table.equals(expected))
-    memory = _added_memory(path) / path.stat().st_size
-    yield beside(
-        work=f"{work}, sent by HTTP and stored ({memory:.1f}x in memory)",
-        seconds=min(each for each, _ in uploads),
-        agrees=uploads[-1][1]["columns"] == reading.profile.model_dump()["columns"],
-    )
+        os.sync()
+        seconds, expected = timed(lambda: pyarrow.csv.read_csv(path, one_thread), 2)
+        peers.append(seconds)
+        np.ones(2**27)  # a virtual machine is slow to touch memory that its host has taken back
+        seconds, dataset = timed(partial(_upload, api, path), 1)
+        ours.append(seconds)
+    stored = api.get(f"/v1/datasets/{dataset}/rows", params={"format": "parquet"}).content
+    agrees = pq.read_table(pa.BufferReader(stored)).equals(expected)
+    beside = partial(Comparison, peer="pyarrow", target=0.5, agrees=agrees)
+    yield beside(work=work, seconds=min(ours), peer_seconds=min(peers))
+    ours, peers, added = zip(*(_first_time(path) for _ in range(3)), strict=True)
+    work = f"the same in a new process ({max(added) / path.stat().st_size:.1f}x in memory)"
+    yield beside(work=work, seconds=median(ours), peer_seconds=median(peers))
 
 
-def _upload(api: Api, path: Path) -> dict[str, Any]:
-    with path.open("rb") as file:
-        blocks = iter(partial(file.read, 2**20), b"")
-        return api.post("/v1/datasets", content=blocks).raise_for_status().json()
+def _upload(api: Api, path: Path) -> str:
+    """By `sendfile`, since the client shares the server's cores."""
+    connection = HTTPConnection(api.base_url.host, api.base_url.port)
+    with closing(connection), path.open("rb") as file:
+        size = str(path.stat().st_size)
+        connection.request("POST", "/v1/datasets", headers={"Content-Length": size})
+        connection.sock.sendfile(file)
+        return json.load(connection.getresponse())["id"]
 
 
-def _added_memory(path: Path) -> int:
-    """What the upload adds to a new server. Linux only."""
+def _first_time(path: Path) -> tuple[float, float, int]:
+    """Our seconds and pyarrow's on an idle machine, and the bytes that the server adds."""
     with TemporaryDirectory() as directory, serve(f"{directory}/data") as api:
+        time.sleep(_IDLE_SECONDS)
         before = peak_memory(api.process.pid)
-        _upload(api, path)
-        return peak_memory(api.process.pid) - before
+        seconds, _ = timed(partial(_upload, api, path), 1)
+        time.sleep(_IDLE_SECONDS)
+        peer = subprocess.check_output([sys.executable, "-c", _FIRST_READ, path])
+        return seconds, float(peer), peak_memory(api.process.pid) - before
