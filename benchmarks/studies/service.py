@@ -61,9 +61,13 @@ def fairness(service: Cluster) -> Figures:
     yield "`GET /v1/jobs/{id}` meanwhile, p99", f"{np.percentile(polls, 99):.1f} ms", "50 ms"
     api.post(f"{url}/cancel")
 
+    def cpu_seconds() -> float:
+        return sum(sum(child.cpu_times()[:2]) for child in service.host.descendants())
+
     def are_idle() -> bool:
-        lines = [line for line in service.log() if line.get("job_id") == long["id"]]
-        return sum(line["message"] == "shard abandoned" for line in lines) == 2
+        before = cpu_seconds()
+        time.sleep(0.1)
+        return cpu_seconds() - before < 0.02
 
     yield (
         "from cancelling it to idle workers",
