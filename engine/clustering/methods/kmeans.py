@@ -103,8 +103,8 @@ class KMeans(PartitionMethod):
         return default_starts(rows, len(self.columns), most=20, least=5)
 
     def effort(self, rows: int) -> Effort:
-        effort = fuzzy_effort if self.fuzziness > 1 else kmeans_effort
-        return effort(rows, len(self.columns), self.starts or 1)
+        size = rows, len(self.columns), self.starts or 1
+        return fuzzy_effort(*size, self.fuzziness) if self.fuzziness > 1 else kmeans_effort(*size)
 
     def cost(self, profile: Profile) -> Cost:
         most, cost = cluster_counts(self.clusters)[-1], super().cost(profile)

@@ -70,13 +70,13 @@ def kmeans_effort(rows: int, columns: int, starts: int) -> Effort:
     )
 
 
-def fuzzy_effort(rows: int, columns: int, starts: int) -> Effort:
+def fuzzy_effort(rows: int, columns: int, starts: int, fuzziness: float) -> Effort:
     return replace(
         kmeans_effort(rows, columns, starts),
         overhead=9e-4,
         per_row=3e-9 * (columns + 7),
         per_pair=3.8e-9 * (columns + 37),
-        creep=0.25,
+        creep=min(0.15 + 0.1 / (fuzziness - 1), 0.65),  # a nearly hard criterion is rougher
     )
 
 

@@ -32,7 +32,7 @@ def fuzzy_kmeans(
     seed: int = 0,
     runner: Runner = INLINE,
 ) -> list[Found[Matrix]]:
-    effort = fuzzy_effort(len(points), points.shape[1], starts)
+    effort = fuzzy_effort(len(points), points.shape[1], starts, fuzziness)
     steps = partial(_FuzzySteps, fuzziness)
     return best_partitions(
         steps, points, weights, counts, effort, seed, runner, favour_far_rows=True

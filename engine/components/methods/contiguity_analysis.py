@@ -88,7 +88,7 @@ class ContiguityAnalysis(NumbersMethod):
             axes = map(profile.column, self.coordinates)
             ranges = [(axis.maximum or 0) - (axis.minimum or 0) for axis in axes]
             share = share_within(self.threshold, ranges or [_STANDARD_RANGE] * len(self.columns))
-            each += threshold_seconds(*shape, rows * share)
+            each += threshold_seconds(*shape, rows * share**0.85)  # rows crowd together
         return replace(
             cost,
             seconds=cost.seconds + rows * each,

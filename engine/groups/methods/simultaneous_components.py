@@ -52,7 +52,7 @@ class SimultaneousComponents(GroupedMethod):
         rows, width, groups = self.shape(profile)
         dimensions = min(self.dimensions, width)
         starts = self.starts * (self.constraint in ("weights", "structure"))
-        seconds = starts * (ascent_seconds(groups, width, dimensions) + 2e-10 * width**3)
+        seconds = starts * (1.5 * ascent_seconds(groups, width, dimensions) + 2e-10 * width**3)
         seconds += 1e-3 + drawing_seconds(rows)
         return self.moments_cost(profile, seconds, 2 * rows * dimensions, "columns or 'starts'")
 

@@ -76,10 +76,10 @@ class RankAggregation(Method):
     def cost(self, profile: Profile) -> Cost:
         items, judges = len(self.columns), profile.rows
         starts = self.starts or default_starts(self.rule, items, judges)
-        search = starts * start_seconds(self.rule, items, judges)
+        search = 1.5 * starts * start_seconds(self.rule, items, judges)
         if self.rule == "kemeny":
             iterations = min(self.budget, items**3 * min(items / 100, 1) ** 2)
-            search += 2e-10 * items**3 + 3e-5 * iterations
+            search += 2e-10 * items**3 + 9e-5 * iterations
         elif self.rule == "borda":
             search = 0
         elif items <= LARGEST_ENUMERATED:
@@ -88,7 +88,7 @@ class RankAggregation(Method):
             "kemeny": 500 * min(items, LARGEST_PROGRAMME) ** 2,
             "squared_kendall": 32 * min(pairs_of(items) * judges, MOST_VOTES),
         }
-        reporting = 7e-4 + 8e-6 * items + 8e-7 * min(items, MOST_DRAWN) ** 2 + 7e-9 * items * judges
+        reporting = 2e-3 + 8e-6 * items + 1e-6 * min(items, MOST_DRAWN) ** 2 + 2e-8 * items * judges
         return Cost(
             seconds=tally_seconds(items, judges) + search + reporting,
             memory=2e6 + 8.0 * (7 * items * judges + 8 * items**2) + held.get(self.rule, 0),

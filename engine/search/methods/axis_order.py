@@ -65,9 +65,9 @@ class AxisOrder(Method):
         if columns > LARGEST_EXACT:
             search += (self.budget or default_starts(columns)) * start_seconds(columns)
         return Cost(
-            seconds=1e-3
+            seconds=3e-3
             + 5e-7 * min(rows, 1000)
-            + 2 * columns * split_seconds(rows)
+            + 3 * columns * split_seconds(rows)
             + columns**2 * (pair_seconds(rows) / 2 + 2e-7)
             + search,
             memory=8.0 * (rows * (2 * columns + 6) + 12 * columns**2 + solved * 2**solved),

@@ -93,7 +93,7 @@ class RobustMds(Method):
         budget = self.budget or effort.default_budget(size, automatic=self.exclude == "auto")
         subsets = min(budget, effort.subsets(size))
         return Cost(
-            seconds=effort.seconds(subsets) + 1e-9 * effort.pairs * len(self.columns),
+            seconds=2 * effort.seconds(subsets) + 1e-9 * effort.pairs * len(self.columns),
             memory=effort.memory,
             remedy="Lower 'budget', or leave it out." if self.budget else "Map fewer cases.",
         )

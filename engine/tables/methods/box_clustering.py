@@ -31,7 +31,7 @@ class BoxClustering(TableMethod):
     def cost(self, profile: Profile) -> Cost:
         rows, columns = self.shape(profile)
         lines = rows + columns
-        growing = lines * (1.5e-6 + 1.5e-10 * lines)
+        growing = lines * (2.5e-6 + 3e-10 * lines)
         return self.table_cost(
             profile,
             self.boxes * (growing + 1.2e-9 * rows * columns) + 2e-8 * rows * columns,

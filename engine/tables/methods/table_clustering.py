@@ -65,8 +65,8 @@ class TableClustering(TableMethod):
         effort = kmeans_effort(int(lines), int(width), self.starts)
         seconds = {
             "ward": ward_seconds(lines, width),
-            # Lines are few for their width, and settle sooner than a cloud's rows.
-            "kmeans": 0.5 * effort.seconds(self._counts(int(lines))),
+            # The fewer the lines are for their width, the sooner they settle.
+            "kmeans": (0.4 + 12 / (width + 2)) * effort.seconds(self._counts(int(lines))),
             "divisive": 1.2e-4 * lines + 4 * decomposition_seconds(lines, width),
         }[self.algorithm]
         return self.table_cost(
