@@ -4,6 +4,7 @@ from ctypes import c_bool
 from functools import cache
 from multiprocessing.sharedctypes import RawValue
 
+import billiard.pool
 from celery import signals
 
 from workers.celery_backend import TASK, CeleryBackend, celery_app
@@ -38,6 +39,10 @@ def run_celery_worker(settings: WorkerSettings, broker_url: str, processes: int)
     signals.worker_process_init.connect(lambda **_: worker(), weak=False)
     signals.worker_process_shutdown.connect(lambda **_: worker().leave(), weak=False)
     signals.worker_shutting_down.connect(drain, weak=False)
+
+    # A parent that is stopping may never count a child's last result, for which the child would
+    # wait 30 s. Our tasks' results are in SQL, so ten tries of 0.1 s will do.
+    billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_LIMIT = 10
 
     app = celery_app(broker_url)
     app.task(name=TASK)(work)
