@@ -130,8 +130,7 @@ def _searched(
     """The edges of a block of rows are summed as they are found, and never all held."""
 
     def block_sums(block: range) -> Sums:
-        # Near one another, which suits the cache. SciPy's own array is read-only.
-        own = tree.indices[block.start : block.stop].copy()
+        own = tree.indices[block.start : block.stop]  # near one another, which suits the cache
         return _total(map(partial(_sums, rows, masses), join(tree, own)))
 
     blocks = spans(tree.n, max(int(_BLOCK_SECONDS / seconds), 1))

@@ -14,7 +14,8 @@ def difference_products(
 ) -> Matrix:
     """The weighted sums of squares and products of the pairs' differences."""
     points, width = np.ascontiguousarray(points), points.shape[1]
-    first, second = np.ascontiguousarray(first), np.ascontiguousarray(second)
+    # Kernels take only writable arrays, and SciPy's trees hand out others.
+    first, second = (np.require(each, requirements=["C", "W"]) for each in (first, second))
     size = max(_BLOCK_CELLS // width, _FEWEST_PAIRS)
     products, buffer, ones = np.zeros((width, width)), np.empty((size, width)), np.ones(size)
     for span in spans(len(first), size):
