@@ -143,6 +143,5 @@ def _loss(
     images, structures = forms @ common, links @ common
     patterns = structures @ np.linalg.inv(common.T @ images)
     slope = pool(images @ (patterns.mT @ patterns) - links @ patterns, shares) * shares.sum()
-    return float(-shares @ (patterns * structures).sum(axis=(1, 2))), 2 * (
-        whitener.T @ slope
-    ).ravel()
+    explained = float(shares @ (patterns * structures).sum(axis=(1, 2)))
+    return -explained, 2 * (whitener.T @ slope).ravel()

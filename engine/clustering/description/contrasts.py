@@ -36,7 +36,7 @@ def contrast_shares(codes: IntVector, group: IntVector, groups: int, weights: Ve
     counts = np.bincount(group * levels + codes, weights, groups * levels).reshape(groups, levels)
     sizes, totals = counts.sum(axis=1, keepdims=True), counts.sum(axis=0, keepdims=True)
     total, seen = sizes.sum(), np.count_nonzero(sizes)
-    expected = sizes * totals / total
+    expected, dimensions = sizes * totals / total, max(min(int(seen), int(levels)) - 1, 1)
     cells = [counts, sizes - counts, totals - counts, total - sizes - totals + counts]
     deviates = _deviates(np.round(cells).reshape(4, -1)).reshape(counts.shape)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -45,9 +45,7 @@ def contrast_shares(codes: IntVector, group: IntVector, groups: int, weights: Ve
             test_values=np.where((sizes > 0) & (seen > 1), deviates, np.nan),
             within=counts / sizes,
             overall=totals / total,
-            association=float(
-                np.sqrt(chi_square / total / max(min(int(seen), int(levels)) - 1, 1))
-            ),
+            association=float(np.sqrt(chi_square / total / dimensions)),
             p_value=float(chdtrc((seen - 1) * (levels - 1), chi_square)) if seen > 1 else np.nan,
         )
 
