@@ -11,6 +11,10 @@ from service.reading.spellings import kind_of
 
 _SET_APART = re.compile(r'" +\S|\S +"|\S[ \t]{2,}\S')
 _TITLE = re.compile(r"(?i)(?!.*( (in|en|per) |[(\[%$€£]))\S+ \S+ \S")  # three words, and no unit
+_NAMES_A_TABLE = re.compile(
+    r"(?i)^table \d|(\b(data( ?set)?|table|results|measurements|survey|study|pairs|données|datos)"
+    r"|daten|tabelle)[\W\d]*$"
+)
 _TELLING = 30  # different pairs of decimals, of which one would mostly begin with a zero
 
 
@@ -43,9 +47,11 @@ def is_single_column(lines: list[str], dialect: Dialect, options: ReadOptions) -
 def _may_be_titled_pairs(heading: str, values: list[str]) -> bool:
     pairs = [re.fullmatch(r"-?\d+,(0|[1-9]\d*)", value) for value in values]
     ends = {pair[1] for pair in pairs if pair}
-    if not all(pairs) or set(map(len, ends)) in ({1}, {3}):
-        return False
-    return len(ends) >= _TELLING or bool(_TITLE.match(heading))
+    is_titled = len(ends) >= _TELLING or _TITLE.match(heading)
+    is_like_decimals = set(map(len, ends)) in ({1}, {3})
+    return all(pairs) and bool(
+        _NAMES_A_TABLE.search(heading) or (is_titled and not is_like_decimals)
+    )
 
 
 def _one_or_two(line: str, separator: str) -> InputError:

@@ -83,6 +83,9 @@ def test_code_pages_are_found_by_a_word_late_in_the_file(encoding, word):
     [
         ("cp1252", ["Genève", "Peña"]),
         ("cp1252", ["£ or €", "°C"]),
+        ("cp1252", ["µg/l", "ppm"]),
+        ("cp1250", ["łódzkie", "śląskie", "małopolskie", "świętokrzyskie", "dolnośląskie"]),
+        ("gb18030", ["北京市", "上海市", "广东省", "浙江省"]),
         ("cp1250", ["Středočeský", "Jihočeský", "Přerov", "Třebíč", "Kroměříž"]),
         ("cp1254", ["Ağrı", "Eskişehir", "Muş", "Kırşehir", "Şanlıurfa"]),  # noqa: RUF001
         ("cp932", ["とうきょう", "おおさか"]),
@@ -92,6 +95,19 @@ def test_a_short_file_s_code_page_is_found_and_noted(encoding, words):
     reading = read(("k,n\n" + "".join(f"{word},1\n" for word in words)).encode(encoding))
     assert reading.table["k"].to_pylist() == words
     assert encoding in reading.notes[0]
+
+
+def test_a_code_page_in_doubt_is_asked_about_with_both_spellings():
+    content = "# 2020\nmiasto;płeć;wartość\nA;1;2\n".encode("cp1250")
+    error = refusal(read, content)
+    assert (error.code, error.parameter) == ("ambiguous_encoding", "/query/encoding")
+    assert error.detail.startswith("Line 2 has 'płeć' in cp1250, or 'p³eæ' in cp1252.")
+    assert list(cells(content, encoding="cp1250")) == ["miasto", "płeć", "wartość"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_is_found_without_a_mark_or_an_accent(encoding):
+    assert cells("a,b\n1,2\n3,4\n".encode(encoding)) == {"a": [1, 3], "b": [2, 4]}
 
 
 def test_prices_in_pounds_stay_western():
@@ -277,6 +293,8 @@ def test_a_backslash_first_escapes_a_quote_late_in_the_file():
         ("A,1,2\nB,5,7\nC,3,9\n", "ambiguous_header", "header=0"),
         ("land,0\nPeru,5\nChad,7\n", "ambiguous_header", "header=1"),
         ("170,65\n182,80\n\nSource: us\n", "ambiguous_separator", "'170,65'"),
+        ("Body data\n170,65\n182,80\n165,58\n", "ambiguous_separator", "'170,65'"),
+        ("Survey 2020\n1,5\n2,3\n", "ambiguous_separator", "'1,5'"),
         ("Heights and weights\n170,65\n182,80\n", "ambiguous_separator", "'170,65'"),
         (
             "Data\n" + "".join(f"170,{n}\n" for n in range(50, 90)),
