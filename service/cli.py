@@ -1,5 +1,6 @@
 """The `partita` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import gc
 import os
 import signal
 import sys
@@ -87,6 +88,7 @@ def serve(
     workers: Workers = None,
 ) -> None:
     """Run the API and, unless PARTITA_BROKER_URL is set, a pool of workers."""
+    gc.disable()  # importing leaves little to collect; the server turns it on again
     from service.settings import is_loopback
     from workers.fork_server import start_fork_server
 
@@ -108,6 +110,7 @@ def serve(
 @app.command()
 def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
     """Run a Celery worker for the API that shares its PARTITA_BROKER_URL."""
+    gc.disable()  # until the engine is loaded
     from workers.celery_worker import run_celery_worker
 
     settings = _settings(data_dir)
@@ -118,11 +121,14 @@ def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
 
 @app.command("compile")
 def compile_kernels() -> None:
-    """Compile the engine's kernels now, so that workers start at once."""
+    """Compile the kernels and the source now, so that workers start at once."""
+    from compileall import compile_dir
     from concurrent.futures import ProcessPoolExecutor
 
     from engine.catalog import load_package, packages
 
+    for package in ("engine", "workers", "service"):
+        compile_dir(Path(__file__).parents[1] / package, quiet=2)
     with ProcessPoolExecutor(_cores()) as pool:
         list(pool.map(load_package, packages()))
 

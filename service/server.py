@@ -25,6 +25,7 @@ def make_server(
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             gc.freeze()  # a full collection of everything imported would stall requests
+            gc.enable()
             if self.started and not self.config.uds:
                 print(f"Partita is at http://{self.config.host}:{self.config.port}", flush=True)
 
