@@ -16,6 +16,7 @@ from benchmarks.harness import peak_memory, timed
 from engine.catalog import methods
 from engine.core.dataset import Dataset
 from engine.core.method import analyse
+from service.jobs.limits import measured_slowness
 from service.reading import read_file
 from tests.support.api import Api
 from tests.support.data import example_job
@@ -66,7 +67,7 @@ def measure(api: Api, name: str, size: int, path: Path) -> list[str]:
         return timed(run, 1)[0]
 
     terminal = in_terminal("--url", str(api.base_url))
-    estimate = method.resolved(data.profile).cost(data.profile).seconds
+    estimate = method.resolved(data.profile).cost(data.profile).seconds * measured_slowness()
     times = (f"{seconds:.2g}" for seconds in (engine, http, terminal, in_terminal()))
     return [shape, *times, f"{estimate / engine:.1f}", f"{max(peak - before, 0) / 1e6:.0f}"]
 

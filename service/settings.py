@@ -43,6 +43,7 @@ class Settings(WorkerSettings, TableLimits):
 
     max_request_size: ByteSize = ByteSize(2**24)
     max_estimated_seconds: float = Field(default=6 * 3600, gt=0)
+    core_slowness: float | None = Field(default=None, gt=0)
     max_unfinished_jobs: int = Field(default=10_000, gt=0)
 
     @field_validator("api_keys", mode="before")

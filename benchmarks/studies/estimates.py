@@ -19,6 +19,7 @@ from engine.catalog import methods
 from engine.core.dataset import Dataset
 from engine.core.method import analyse
 from engine.core.simulation import stream
+from service.jobs.limits import measured_slowness
 from tests.support.data import example_job
 
 Params = dict[str, Any]
@@ -203,7 +204,8 @@ def measure(name: str, shape: Shape, params: Params, seed: int) -> tuple[float, 
         start = time.process_time()
         analyse(method, data, seed)
         times.append(time.process_time() - start)
-    return method.resolved(data.profile).cost(data.profile).seconds, min(times)
+    stated = method.resolved(data.profile).cost(data.profile).seconds
+    return stated * measured_slowness(), min(times)
 
 
 def rows_of(name: str, seed: int, ratios: list[float]) -> Iterator[list[object]]:

@@ -25,7 +25,7 @@ from tests.support.servers import wait_until
 
 STAMPS = "example:stamps"
 SMALL = {"replicates": 199}
-LONG = {"modes": 3, "replicates": 1_999_999}
+LONG = {"modes": 3, "replicates": 1_199_999}
 Figures = Iterator[tuple[str, str, str]]
 
 
@@ -37,15 +37,27 @@ def milliseconds(action: Callable[[], Any], times: int, pause: float = 0) -> lis
     return lengths
 
 
-def overhead(api: Api, workers: int, bare_seconds: float) -> Figures:
-    seconds, _ = timed(lambda: api.run("silverman_test", STAMPS, **LONG), 2)
-    if workers == 2:
-        yield "the same on two workers, speed-up", f"{bare_seconds / seconds:.2f}x", "1.8x"
-        return
+def speed_up(api: Api) -> tuple[float, float]:
+    """The bare engine's seconds, and those over the service's. In turns, as machines drift."""
+    test, stamps = methods()["silverman_test"](**LONG), example("stamps")
+    runs = partial(analyse, test, stamps), partial(api.run, "silverman_test", STAMPS, **LONG)
+    bare, served = np.transpose([[timed(run, 1)[0] for run in runs] for _ in range(5)])
+    return np.median(bare), np.median(bare / served)
+
+
+def overhead(api: Api) -> Figures:
     small = milliseconds(lambda: api.run("silverman_test", STAMPS, **SMALL), 200)
     yield "a small job by `Prefer: wait`, median", f"{np.median(small):.0f} ms", "25 ms"
-    work = f"a job of {bare_seconds:.0f} s, over the bare engine"
-    yield work, f"{seconds / bare_seconds - 1:+.0%}", "10%"
+    seconds, ratio = speed_up(api)
+    yield f"a job of {seconds:.0f} s, over the bare engine", f"{1 / ratio - 1:+.0%}", "10%"
+
+
+def restart(service: Cluster) -> float:
+    service.host.stop()
+    start = time.perf_counter()
+    service.host.start()
+    service.wait_until_ready(1)
+    return time.perf_counter() - start
 
 
 def fairness(service: Cluster) -> Figures:
@@ -110,30 +122,25 @@ def batch(api: Api) -> Figures:
         )
 
 
-def measure(backend: str, bare_seconds: float) -> Figures:
+def measure(backend: str) -> Figures:
     start = time.perf_counter()
     with TemporaryDirectory() as directory, cluster(backend, Path(directory), 1) as service:
         yield "from a first start to ready", f"{time.perf_counter() - start:.1f} s", "none"
-        yield from overhead(service.api, 1, bare_seconds)
-        service.host.stop()
-        start = time.perf_counter()
-        service.host.start()
-        service.wait_until_ready(1)
-        yield "from a restart to ready", f"{time.perf_counter() - start:.1f} s", "3 s"
+        yield from overhead(service.api)
+        seconds = np.median([restart(service) for _ in range(5)])
+        yield "from a restart to ready, median", f"{seconds:.1f} s", "3 s"
         (first,) = milliseconds(lambda: service.api.run("silverman_test", STAMPS, **SMALL), 1)
         yield "the first small job after it", f"{first:.0f} ms", "no compiling"
     with TemporaryDirectory() as directory, cluster(backend, Path(directory), 2) as service:
-        yield from overhead(service.api, 2, bare_seconds)
+        yield "the long job on two workers, speed-up", f"{speed_up(service.api)[1]:.2f}x", "1.8x"
         yield from fairness(service)
         yield from memory(service)
         yield from batch(service.api)
 
 
 if __name__ == "__main__":
-    test, stamps = methods()["silverman_test"](**LONG), example("stamps")
-    analyse(methods()["silverman_test"](**SMALL), stamps)
-    bare_seconds, _ = timed(lambda: analyse(test, stamps), 2)
-    local, celery = (list(measure(backend, bare_seconds)) for backend in ("local", "celery"))
+    analyse(methods()["silverman_test"](**SMALL), example("stamps"))
+    local, celery = (list(measure(backend)) for backend in ("local", "celery"))
     print_table(
         ["measure", "local pool", "Celery", "target"],
         (

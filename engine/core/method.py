@@ -18,7 +18,7 @@ _LINK: dict[str, Any] = {"x-dataset": True}
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
-    """An estimate for one core; for a search, an upper bound."""
+    """An estimate for one fast core; for a search, an upper bound."""
 
     seconds: float
     memory: float  # bytes, at the peak

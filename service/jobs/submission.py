@@ -6,26 +6,23 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
-from pydantic import ByteSize
-
 from engine.catalog import methods
 from engine.core.batch import Batch
 from engine.core.errors import InputError, suggestion
-from engine.core.method import Analysis, Cost, Method
+from engine.core.method import Analysis, Method
 from engine.core.prediction import Prediction
 from engine.core.units import Units, total_cost
 from service.context import Service
 from service.errors import ApiError, validating
+from service.jobs.limits import check_cost
 from service.jobs.requests import JobRequest, PredictRequest
 from service.jobs.sources import Source, fit_of, inline_source, named_source
 from service.jobs.views import step_of
 from service.jobs.webhooks import check_webhook
-from service.settings import Settings
 from workers.execution import prediction_of
 from workers.records import JobRecord, JobSpec, StoredResult
 
 _CELLS_CHECKED_AT_ONCE = 1_000_000
-_IDLE_WORKER_BYTES = 400 * 2**20
 
 
 @dataclass(frozen=True)
@@ -92,9 +89,9 @@ class Submission:
             raise ApiError(429, "queue_full", detail, headers={"Retry-After": "10"})
         linked = {id: named_source(storage, self.owner, id) for id in analysis.links()}
         cost = analysis.cost(source.profile)
-        _check_cost(cost, settings)
+        check_cost(cost, settings)
         if isinstance(inputs := _check_data(analysis, source, linked), Units):
-            _check_cost(cost := total_cost(inputs.costs), settings)
+            check_cost(cost := total_cost(inputs.costs), settings)
         steps = {step.job: step for each in (source, *linked.values()) for step in each.upstream}
         whole = JobSpec(
             table=source.store(),
@@ -155,29 +152,3 @@ def _check_data(analysis: Analysis, source: Source, linked: dict[str, Source]) -
         return None
     others = {id: each.load(each.profile.names) for id, each in linked.items()}
     return analysis.check(replace(source.load(columns), linked=others))
-
-
-def _check_cost(cost: Cost, settings: Settings) -> None:
-    if cost.seconds > settings.max_estimated_seconds:
-        raise InputError(
-            "too_expensive",
-            f"This job could take {_duration(cost.seconds)} of one core's time, and the limit is "
-            f"{_duration(settings.max_estimated_seconds)}. {cost.remedy}",
-            parameter="/params",
-        )
-    if (memory := cost.memory + _IDLE_WORKER_BYTES) > settings.worker_memory:
-        raise InputError(
-            "too_much_memory",
-            f"This job would need about {ByteSize(min(memory, 2**63)).human_readable()} of memory, "
-            f"and a worker has {settings.worker_memory.human_readable()}. {cost.remedy}",
-            parameter="/params",
-        )
-
-
-def _duration(seconds: float) -> str:
-    if seconds > 3e13:
-        return "over a million years"
-    for unit, length in (("years", 365.25 * 86400), ("days", 86400), ("hours", 3600)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:,.0f} {unit}"
-    return f"{seconds:,.4g} seconds"

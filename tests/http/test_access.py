@@ -45,7 +45,8 @@ def anonymous(tmp_path_factory, receiver):
         webhook_hosts=receiver[0],
         webhook_secret=SECRET,
         max_unfinished_jobs=2,
-        max_estimated_seconds=1000,
+        max_estimated_seconds=2000,
+        core_slowness=2,
         max_request_size="10KB",
         job_time_limit_seconds=2,
         **PROBED,
@@ -170,7 +171,7 @@ def test_limits_refuse_early_and_say_what_to_do(clients):
     client = clients[2]
     problem = client.refusal("probe", STAMPS, blocks=10**6, seconds=1)
     assert problem["code"] == "too_expensive"
-    assert "12 days" in problem["detail"]
+    assert "23 days" in problem["detail"]
     assert "Probe less." in problem["detail"]
     inline = {"method": "probe", "data": {"x": list(range(5000))}}
     assert "/v1/datasets" in body(client.post("/v1/jobs", json=inline), 413)["detail"]

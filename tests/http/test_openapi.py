@@ -46,7 +46,7 @@ def test_every_example_and_its_job_fit_the_document(api):
 
 
 def test_generated_requests_get_no_500_and_no_answer_outside_the_document(tmp_path):
-    with serve(tmp_path / "data", max_estimated_seconds=2) as api:
+    with serve(tmp_path / "data", max_estimated_seconds=2, core_slowness=1) as api:
         job = api.run("silverman_test", "example:stamps", replicates=99)
         real = {"job_id": job.job["id"], "dataset_id": "example:iris", "name": "density"}
         schema = schemathesis.openapi.from_dict(body(api.get("/openapi.json")))
