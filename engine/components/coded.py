@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -47,6 +48,12 @@ class CodedTable:
         # Counting adds the same mass again and again, so its errors do not cancel.
         return 8 * EPSILON * (self.width + (rows if len(self.variables.codes) else rows**0.5))
 
+    @cached_property
+    def _is_near_zero(self) -> bool:
+        """All numbers, with offsets so small that they can cost two digits at most."""
+        are_near = np.abs(self.scaling.centres) < 100 * self.scaling.deviations
+        return not len(self.scaling.shares) and bool(are_near.all())
+
     def root(self, masses: Vector) -> Matrix:
         """A few rows whose cross-products are the coded columns' covariances.
 
@@ -61,7 +68,13 @@ class CodedTable:
 
     def times(self, coefficients: Matrix) -> Matrix:
         """The coded rows' scores, each column of which is contiguous."""
-        count, roots = len(self.scaling.centres), np.sqrt(self.scaling.shares)
+        centres, deviations = self.scaling.centres, self.scaling.deviations
+        count, roots = len(centres), np.sqrt(self.scaling.shares)
+        if self._is_near_zero:
+            slopes = coefficients.T / deviations
+            scores = slopes @ self.variables.numbers
+            scores -= (slopes @ centres)[:, None]
+            return scores.T
         scores = np.empty((coefficients.shape[1], len(self.variables)))
         of_numbers = np.ascontiguousarray(coefficients[:count].T)
         of_levels = np.ascontiguousarray(coefficients[count:] / roots[:, None])
@@ -132,6 +145,7 @@ class CodedTable:
         for rows, block in self._blocks(roots):
             if count:
                 dsyrk(1.0, block.T, 1.0, products, trans=True, lower=True, overwrite_c=True)
+            if not self._is_near_zero:
                 means += block @ roots[rows]
             if len(shares):
                 loops.add_pairs(codes, starts, rows.start, masses[rows], burt)
