@@ -1,71 +1,41 @@
 """Bytes as text."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import dropwhile, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import TextIO
 
-import chardet
+import bytesense
 
 from engine.core.errors import InputError
 from service.reading.refusals import option_needed
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_CODE_PAGES = [f"cp{n}" for n in (*range(1250, 1258), 874, 932, 949)] + ["gb18030", "big5"]
-_WESTERN = "cp1252"
-# A code page's lead over the Western one. Czech has a slight one on Genève, and Polish on £.
-_SLIGHT, _CLEAR = 0.01, 0.04
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
+_CONVINCING = 0.65  # any less, and a lone £ passes for Japanese, or Genève for the Czech Genčve
 
 
 def detect_encoding(path: Path) -> tuple[str, list[str]]:
     """The encoding, with a note unless it is UTF-8."""
-    sample = _sample(path)
-    ranking = chardet.detect_all(
-        sample, ignore_threshold=True, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False
-    )
-    if (encoding := ranking[0]["encoding"]) is None:
-        detail = "The file is not text. Set 'encoding', or send CSV, xlsx, ods, Parquet or JSON."
-        raise InputError("unsupported_format", detail)
-    if encoding in ("ascii", "utf-8", "utf-8-sig"):
-        return "utf-8", []
-    spelled = partial(sample.decode, errors="replace")
-    western = (each for each in ranking if spelled(each["encoding"] or "") == spelled(_WESTERN))
-    lead = ranking[0]["confidence"] - max((each["confidence"] for each in western), default=0)
-    if _SLIGHT < lead <= _CLEAR:
-        raise _which_of(path, encoding, _WESTERN)
-    encoding = encoding if lead > _CLEAR else _WESTERN
-    return encoding, [f"The text was decoded as {encoding}; set 'encoding' if it is misspelled."]
-
-
-def _sample(path: Path) -> bytes:
-    """The first different cells beyond ASCII. A table's numbers would drown them."""
     with path.open("rb") as file:
         blocks = iter(partial(file.read, 2**16), b"")
-        window = list(islice(dropwhile(_is_plain, blocks), 3))
-    cells = dict.fromkeys(re.findall(rb"(?s).[^,;\t\n]*", b"".join(window)))
-    return b"".join(cell for cell in cells if not _is_plain(cell))
-
-
-def _is_plain(content: bytes) -> bool:
-    return content.isascii() and b"\0" not in content[:2]  # as UTF-16 would have
-
-
-def _which_of(path: Path, one: str, other: str) -> InputError:
-    with path.open("rb") as file:
-        line, (this, that) = next(
-            (number, texts)
-            for number, content in enumerate(file, 1)
-            for cell in re.split(rb"[,;\t\r\n]", content)
-            if len(set(texts := [cell.decode(each, "replace") for each in (one, other)])) > 1
+        found = bytesense.detect_stream(
+            # It copies all that it is shown, and more ASCII would tell it nothing.
+            chain(islice(blocks, 1), filterfalse(bytes.isascii, blocks)),
+            cp_isolation=_UNICODE + _CODE_PAGES,
+            encoding_hint="utf-8",
+            min_confidence=_CONVINCING,
         )
-    detail = (
-        f"Line {line} has '{this[:100]}' in {one}, or '{that[:100]}' in {other}. "
-        f"Set encoding={one} or encoding={other}, or save the file in UTF-8."
-    )
-    return option_needed("ambiguous_encoding", detail, "encoding")
+    if found.status == "binary":
+        detail = "The file is not text. Set 'encoding', or send CSV, xlsx, ods, Parquet or JSON."
+        raise InputError("unsupported_format", detail)
+    encoding = (found.encoding or "cp1252").replace("_", "-")
+    # Text that belies its byte-order mark is refused when it is read, with the line.
+    if encoding in ("ascii", "utf-8", "utf-8-sig") or found.status == "invalid":
+        return "utf-8", []
+    return encoding, [f"The text was decoded as {encoding}; set 'encoding' if it is misspelled."]
 
 
 @contextmanager

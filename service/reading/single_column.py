@@ -12,8 +12,7 @@ from service.reading.spellings import kind_of
 _SET_APART = re.compile(r'" +\S|\S +"|\S[ \t]{2,}\S')
 _TITLE = re.compile(r"(?i)(?!.*( (in|en|per) |[(\[%$€£]))\S+ \S+ \S")  # three words, and no unit
 _NAMES_A_TABLE = re.compile(
-    r"(?i)^table \d|(\b(data( ?set)?|table|results|measurements|survey|study|pairs|données|datos)"
-    r"|daten|tabelle)[\W\d]*$"
+    r"(?i)^table \d|\b(data( ?set)?|results|measurements|survey|pairs|données|datos|daten)[ :\d]*$"
 )
 _TELLING = 30  # different pairs of decimals, of which one would mostly begin with a zero
 

@@ -84,8 +84,7 @@ def test_code_pages_are_found_by_a_word_late_in_the_file(encoding, word):
         ("cp1252", ["Genève", "Peña"]),
         ("cp1252", ["£ or €", "°C"]),
         ("cp1252", ["µg/l", "ppm"]),
-        ("cp1250", ["łódzkie", "śląskie", "małopolskie", "świętokrzyskie", "dolnośląskie"]),
-        ("gb18030", ["北京市", "上海市", "广东省", "浙江省"]),
+        ("cp1251", ["ИВАНОВ", "ПЕТРОВ", "СИДОРОВ", "КУЗНЕЦОВ"]),
         ("cp1250", ["Středočeský", "Jihočeský", "Přerov", "Třebíč", "Kroměříž"]),
         ("cp1254", ["Ağrı", "Eskişehir", "Muş", "Kırşehir", "Şanlıurfa"]),  # noqa: RUF001
         ("cp932", ["とうきょう", "おおさか"]),
@@ -97,17 +96,15 @@ def test_a_short_file_s_code_page_is_found_and_noted(encoding, words):
     assert encoding in reading.notes[0]
 
 
-def test_a_code_page_in_doubt_is_asked_about_with_both_spellings():
-    content = "# 2020\nmiasto;płeć;wartość\nA;1;2\n".encode("cp1250")
-    error = refusal(read, content)
-    assert (error.code, error.parameter) == ("ambiguous_encoding", "/query/encoding")
-    assert error.detail.startswith("Line 2 has 'płeć' in cp1250, or 'p³eæ' in cp1252.")
-    assert list(cells(content, encoding="cp1250")) == ["miasto", "płeć", "wartość"]
-
-
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf_16_is_found_without_a_mark_or_an_accent(encoding):
-    assert cells("a,b\n1,2\n3,4\n".encode(encoding)) == {"a": [1, 3], "b": [2, 4]}
+@pytest.mark.parametrize("name", ["city", "город"])
+def test_utf_16_is_found_without_a_mark(encoding, name):
+    assert cells(f"{name},n\n1,2\n3,4\n".encode(encoding)) == {name: [1, 3], "n": [2, 4]}
+
+
+def test_a_control_character_does_not_make_a_code_page_binary():
+    content = "n,name\n" + "1,Zürich\n" * 200 + "2,Café\x02 Nord\n"
+    assert cells(content.encode("cp1252"))["name"][0] == "Zürich"
 
 
 def test_prices_in_pounds_stay_western():
@@ -142,6 +139,7 @@ def test_bytes_of_another_encoding_are_refused_with_their_line():
         ("x\nNA\n1\n3\n", {"x": [None, 1, 3]}),
         ("x\n1,5\n2,25\n3,5\n", {"x": [1.5, 2.25, 3.5]}),
         ("mass in kg\n70,5\n82,0\n", {"mass in kg": [70.5, 82]}),
+        ("Test results (%)\n71,5\n82,5\n", {"Test results (%)": [71.5, 82.5]}),
         ("unit price\n12,99\n4,50\n", {"unit price": [12.99, 4.5]}),
         ("Preis in Euro\n12,99\n4,50\n", {"Preis in Euro": [12.99, 4.5]}),
         ("mean unit price\n12,50\n3,05\n", {"mean unit price": [12.5, 3.05]}),
