@@ -85,10 +85,11 @@ def _prove(problem: Problem, found: Found, budget: int, runner: Runner) -> tuple
 
     The small sets go first, and leave the rest of the budget to the large.
     """
+    from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
     gains = _products(problem)
-    parts, part_of = connected_components(gains > 0, directed=False)
+    parts, part_of = connected_components(csr_array(np.triu(gains > 0)), directed=False)
     labels = np.where(found.labels < 0, len(problem) + np.arange(len(problem)), found.labels)
     labels, bound = labels * parts + part_of, float(np.trace(gains))
     sizes = np.bincount(part_of)

@@ -130,7 +130,7 @@ class CentralPartition(CloudMethod):
             if self._numeric:  # positive products connect nearly all of a cloud
                 paired *= max(counts) <= LARGEST_PAIRED
                 proved *= max(counts) <= LARGEST_PROGRAMME
-            bound = paired**2 * (3e-8 + 2e-10 * features)
+            bound = paired**2 * (5e-8 + 2e-10 * features)
             bound += (3e-5 + 7e-8 * proved) * min(self.budget, proved**4 / 200)
             held = 32 * paired**2 + 1000 * proved**2
         return Cost(

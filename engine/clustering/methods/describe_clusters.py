@@ -86,7 +86,7 @@ class DescribeClusters(Method):
             traits * profile.column(self.group).distinct,
         )
         return Cost(
-            seconds=8e-4 + 1.5e-8 * cells + 3e-7 * lines + 6e-5 * len(self._names()),
+            seconds=1e-3 + 2e-8 * cells + 3e-7 * lines + 1e-4 * len(self._names()),
             memory=CHART_BYTES + 24.0 * cells + 60 * profile.rows + 250 * lines,
             remedy="Choose a 'group' with fewer groups, or 'columns' with fewer levels.",
         )

@@ -75,7 +75,7 @@ class AutocorrelationFactors(NumbersMethod):
         # The control limits, and their chart.
         limits = 0 if self.coordinates else 5e-4 * width + 8e-6 * min(rows, 1000)
         return Cost(
-            seconds=2.5e-3 + limits + rows * each + 4e-8 * pairs + turning,
+            seconds=2.5e-3 + limits + rows * each + 1e-7 * pairs + turning,
             memory=2e7 + 8.0 * (rows * (6 * width + 40) + 8 * (lags + 1) * width**2 + 10 * pairs),
             remedy="Choose fewer columns or 'lags'.",
         )

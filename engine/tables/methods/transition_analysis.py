@@ -38,7 +38,7 @@ class TransitionAnalysis(TableMethod):
         side, tables = max(self.shape(profile)), 1 + bool(self.second)
         return self.table_cost(
             profile,
-            2e-3 + 8e-5 * min(side, 80) + tables * (1.5e-7 * side**2 + 6e-10 * side**3),
+            2e-3 + 2e-4 * min(side, 80) + tables * (1.5e-7 * side**2 + 6e-10 * side**3),
             25 * tables * side**2,
             "Use a table with fewer categories.",
         )
