@@ -38,9 +38,9 @@ class Database:
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
 
-    def read(self, query: Executable) -> Sequence[AnyRow]:
+    def read(self, query: Executable, **parameters: Any) -> Sequence[AnyRow]:
         with self.engine.connect() as connection:
-            return connection.execute(query).all()
+            return connection.execute(query, parameters).all()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import Connection, case, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, case, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from workers.blobs import hold, let_go
@@ -19,6 +19,9 @@ PLANNER = -1
 
 _RECORD_COLUMNS = [jobs.c[field.name] for field in fields(JobRecord)]
 _RECORDS = select(*_RECORD_COLUMNS)
+
+# Built once, since it is asked every few milliseconds while a request waits.
+_STATES = select(jobs.c.id, jobs.c.status, jobs.c.progress).where(jobs.c.id.in_(bindparam("ids")))
 
 
 class Jobs:
@@ -72,8 +75,8 @@ class Jobs:
         return [JobRecord(**row._asdict()) for row in self._database.read(query)]
 
     def states(self, ids: Collection[str]) -> dict[str, tuple[Status, float]]:
-        query = select(jobs.c.id, jobs.c.status, jobs.c.progress).where(jobs.c.id.in_(ids))
-        return {id: (status, progress) for id, status, progress in self._database.read(query)}
+        rows = self._database.read(_STATES, ids=list(ids))
+        return {id: (status, progress) for id, status, progress in rows}
 
     def unfinished(self, owner: str) -> int:
         query = select(func.count()).where(jobs.c.finished_at.is_(None), jobs.c.owner == owner)

@@ -108,7 +108,7 @@ class Shards:
                     return lease
 
     def stands(self, lease: Lease) -> bool:
-        return bool(self._database.read(_FIND_LEASED.params(lease.key)))
+        return bool(self._database.read(_FIND_LEASED, **lease.key))
 
     def renew(self, lease: Lease) -> None:
         with self._database.transaction() as connection:

@@ -51,7 +51,7 @@ def layer(
     """One mark per row of `columns`, thinned evenly to `most`, each with a tooltip."""
     length = len(next(iter(columns.values())))
     kept = thinned(length, most)
-    cells = [[_plain(values[index]) for index in kept] for values in columns.values()]
+    cells = [_plain_cells(values, kept) for values in columns.values()]
     style = {"type": mark} if isinstance(mark, str) else mark
     return {
         "data": {
@@ -120,6 +120,13 @@ def bar_chart(
         y=category("label"),
     )
     return figure(panel(title, bars, height=18 * max(len(order), 2)))
+
+
+def _plain_cells(values: Any, kept: Sequence[int]) -> list[Any]:
+    are_numbers = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+    if are_numbers and np.isfinite(some := values[kept]).all():
+        return some.tolist()
+    return [_plain(values[index]) for index in kept]
 
 
 def _plain(value: Any) -> Any:

@@ -32,7 +32,7 @@ class Normalize(Normalizing):
         weber = 3e-8 + 8e-11 * min(rows, columns)
         per_cell, copies = {"rank": (6e-8, 5), "weber": (weber, 8)}.get(self.formula, (2.5e-8, 4))
         return Cost(
-            seconds=8e-4 + columns * (rows * per_cell + 4e-5 + 1.2e-5 * periods),
+            seconds=1.5e-3 + columns * (rows * per_cell + 1e-4 + 1.2e-5 * periods),
             memory=2e7 + 8.0 * (rows * (columns * copies + 10) + 60 * periods * columns),
             remedy="Choose fewer 'columns'.",
         )

@@ -61,7 +61,7 @@ class CorrespondenceAnalysis(TableMethod):
         rows, columns = self.shape(profile)
         rows *= 1 + len(self.stack)
         placed = (rows + columns) * min(self.dimensions, rows, columns)
-        seconds = 3e-3 + decomposition_seconds(rows, columns) + 1.5e-7 * placed
+        seconds = 5e-3 + decomposition_seconds(rows, columns) + 1.5e-7 * placed
         seconds += drawing_seconds(rows) + drawing_seconds(columns)
         if self.replicates:
             seconds += (self.replicates + 1) * _replicate_seconds(rows, columns)
