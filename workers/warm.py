@@ -1,7 +1,6 @@
 """Importing this loads the whole engine, so that the processes forked afterwards start ready."""
 
 import gc
-from importlib import import_module
 
 from engine.catalog import load_package, packages
 
@@ -9,9 +8,10 @@ from engine.catalog import load_package, packages
 def _load() -> None:
     import pyarrow as pa
 
+    import workers.worker  # noqa: F401
+
     pa.set_cpu_count(1)
     pa.array([0])  # its first conversion imports pandas, where that is installed
-    import_module("workers.worker")
     for package in packages():
         load_package(package)
 

@@ -12,7 +12,7 @@ from service.settings import Settings
 
 _IDLE_WORKER_BYTES = 400 * 2**20
 _LOOP = "sum(number * number % 7 for number in range(30_000))"
-_LOOP_SECONDS = 1.15e-3  # on the core for which the methods state their costs
+_LOOP_SECONDS = 1.15e-3  # fitted, so that the median estimate is near the truth
 
 
 @cache

@@ -45,12 +45,14 @@ def is_single_column(lines: list[str], dialect: Dialect, options: ReadOptions) -
 
 def _may_be_titled_pairs(heading: str, values: list[str]) -> bool:
     pairs = [re.fullmatch(r"-?\d+,(0|[1-9]\d*)", value) for value in values]
+    if not all(pairs):
+        return False
+    if _NAMES_A_TABLE.search(heading):
+        return True
     ends = {pair[1] for pair in pairs if pair}
-    is_titled = len(ends) >= _TELLING or _TITLE.match(heading)
-    is_like_decimals = set(map(len, ends)) in ({1}, {3})
-    return all(pairs) and bool(
-        _NAMES_A_TABLE.search(heading) or (is_titled and not is_like_decimals)
-    )
+    if set(map(len, ends)) in ({1}, {3}):
+        return False
+    return len(ends) >= _TELLING or bool(_TITLE.match(heading))
 
 
 def _one_or_two(line: str, separator: str) -> InputError:
